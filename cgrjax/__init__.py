@@ -1,0 +1,43 @@
+"""Group and identify DNA sequences.
+
+Each command is one function here. They load on first use, so that importing the package stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cgrjax.api.cluster import cluster as cluster
+    from cgrjax.api.demo import demo as demo
+    from cgrjax.api.features import export_features as export_features
+    from cgrjax.api.predict import predict as predict
+    from cgrjax.api.score import score as score
+    from cgrjax.api.simulate import simulate as simulate
+    from cgrjax.errors import DataError as DataError
+    from cgrjax.errors import UsageError as UsageError
+    from cgrjax.io.sequences import read_sequences as read_sequences
+    from cgrjax.runtime import use_cores as use_cores
+
+_HOMES = {
+    "DataError": "errors",
+    "UsageError": "errors",
+    "cluster": "api.cluster",
+    "demo": "api.demo",
+    "export_features": "api.features",
+    "predict": "api.predict",
+    "read_sequences": "io.sequences",
+    "score": "api.score",
+    "simulate": "api.simulate",
+    "use_cores": "runtime",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cgrjax' has no attribute {name!r}")
+    return getattr(import_module(f"cgrjax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

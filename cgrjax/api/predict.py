@@ -1,0 +1,37 @@
+"""`cgrjax predict`: place new sequences with a saved model."""
+
+from importlib import import_module
+from pathlib import Path
+
+from cgrjax.errors import DataError
+from cgrjax.io.model import read_model
+from cgrjax.io.records import Inputs, PathLike
+from cgrjax.io.run import Run, write_assignments
+from cgrjax.results import Assignments
+
+KINDS = ("cluster",)
+"""The commands that save a model. Each one's module has `place(model, inputs, per_file=)`,
+which returns the assignments and the files that it read."""
+
+
+def predict(
+    model: PathLike,
+    inputs: Inputs,
+    *,
+    per_file: bool = False,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Assignments:
+    """Place sequences with the model in the folder `model`. One unlike anything it knows is "unassigned"."""
+    if out is not None and Path(out).resolve() == Path(model).resolve():
+        raise DataError(f"{out} holds the model; choose another --out")
+    run = Run("predict", out, force=force, model=model, per_file=per_file)
+    saved = read_model(Path(model))
+    if saved.kind not in KINDS:
+        raise DataError(f"{model}: this cgrjax knows no model of the kind {saved.kind!r}; upgrade cgrjax")
+    result, files = import_module(f"cgrjax.api.{saved.kind}").place(saved, inputs, per_file=per_file)
+    run.lap("predict")
+    if run.out:
+        with run.saving(files) as folder:
+            write_assignments(folder, result)
+    return result

@@ -1,0 +1,30 @@
+"""`cgrjax score`: compare clusters with labels."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from cgrjax.errors import require
+from cgrjax.io.labels import LabelSource, read_labels, read_table
+from cgrjax.io.records import PathLike
+from cgrjax.io.run import ASSIGNMENTS
+from cgrjax.maths.metrics import score_clusters
+from cgrjax.sequences import Origin
+
+
+def score(
+    clusters: PathLike | Mapping[str, str], labels: LabelSource, *, column: str | None = None
+) -> dict[str, float]:
+    """Matched accuracy, AMI and ARI over the sequences that have a label.
+
+    Args:
+        clusters: a run's folder, a table of ids and clusters, or {id: cluster}.
+        labels: a table or {id: label}.
+        column: the column of `clusters` to score, where that is not plain.
+    """
+    if not isinstance(clusters, Mapping):
+        path = Path(clusters)
+        clusters = read_table(path / ASSIGNMENTS if path.is_dir() else path).column(column, flag="--column")
+    require(clusters, "there are no clusters to score")
+    truth = read_labels(labels, Origin(list(clusters)))
+    require(truth, "scoring needs labels")
+    return score_clusters(truth or [], [str(cluster) for cluster in clusters.values()])

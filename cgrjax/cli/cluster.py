@@ -1,0 +1,32 @@
+from dataclasses import dataclass
+
+import cgrjax
+from cgrjax.cli.common import InputPaths, PerFile, Seeded, parse_with_method, report
+from cgrjax.configs.cluster import CLUSTER_METHODS
+from cgrjax.configs.common import Labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster(Seeded):
+    """Group unlabelled sequences. Labels, if given, only score the result."""
+
+    inputs: InputPaths
+    clusters: int
+    """How many clusters to make."""
+    per_file: PerFile = False
+    labels: Labels
+
+
+def run(argv: list[str]) -> None:
+    flags, method = parse_with_method("cluster", Cluster, CLUSTER_METHODS, argv)
+    result = cgrjax.cluster(
+        flags.inputs,
+        flags.clusters,
+        method=method,
+        labels=flags.labels,
+        per_file=flags.per_file,
+        seed=flags.seed,
+        out=flags.out,
+        force=flags.force,
+    )
+    report(flags, result, result.scores)

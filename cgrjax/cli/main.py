@@ -1,0 +1,62 @@
+"""Pick the command, run it, and turn a user's mistake into one line."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cgrjax.errors import DataError, UsageError
+
+COMMANDS = {
+    "demo": "Simulate genomes, cluster them and print the score",
+    "cluster": "Group unlabelled sequences",
+    "predict": "Place new sequences with a saved model",
+    "features": "Export word counts and FCGR images",
+    "simulate": "Make labelled test data",
+    "score": "Compare clusters with labels",
+}
+"""Each has a module here with `run(argv)`. Only the chosen one is imported."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0 for success, 1 for bad data, 2 for bad usage."""
+    command, *words = list(sys.argv[1:] if argv is None else argv) or [""]
+    try:
+        if command in COMMANDS:
+            import_module(f"cgrjax.cli.{command}").run(words)
+        elif command == "--version":
+            from importlib.metadata import version
+
+            print(f"cgrjax {version('cgrjax')}")
+        elif command in ("-h", "--help"):
+            print(_usage())
+        elif command:
+            raise UsageError(f"unknown command {command!r}; choose from {', '.join(COMMANDS)}")
+        else:
+            print(_usage(), file=sys.stderr)
+            return 2
+    except SystemExit as stop:  # tyro has printed the help, or what is wrong with the flags
+        return int(stop.code or 0)
+    except UsageError as error:
+        return _fail(error, 2)
+    except DataError as error:
+        return _fail(error, 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
+    except MemoryError:
+        return _fail("ran out of memory", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+    return (
+        "usage: cgrjax COMMAND [OPTIONS]\n\nGroup and identify DNA sequences.\n\n"
+        f"commands:\n{commands}\n\n`cgrjax COMMAND --help` lists a command's options."
+    )
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"cgrjax: {message}", file=sys.stderr)
+    return status

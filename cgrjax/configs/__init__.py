@@ -1,0 +1,1 @@
+"""Frozen settings. They supply the flags, the help and every default."""

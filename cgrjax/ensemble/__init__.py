@@ -1,0 +1,1 @@
+"""Many seeds trained in one vmapped, sharded step, and their vote."""

@@ -1,0 +1,37 @@
+"""Mimics: slightly changed copies of one sequence."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from cgrjax.sequences import PAD
+
+
+@jax.jit
+def mutate(key: Array, codes: ArrayLike, transition: ArrayLike, transversion: ArrayLike) -> Array:
+    """Substitute the bases of codes uint8 [length] independently; ambiguous ones stay.
+
+    A site has a transition (A↔G, C↔T) with probability `transition`, and becomes either base of
+    the other class with probability `transversion` in all. One draw decides, so no change undoes another.
+    """
+    codes = jnp.asarray(codes, jnp.uint8)
+    draw = jax.random.uniform(key, codes.shape) - transition
+    # With A, C, G, T as 0 to 3, XOR with 2 is the transition, and with 1 or 3 a transversion.
+    change = jnp.where(draw < 0, 2, jnp.where(2 * draw < transversion, 1, jnp.where(draw < transversion, 3, 0)))
+    return jnp.where(codes < 4, codes ^ change.astype(jnp.uint8), codes)
+
+
+@jax.jit
+def fragment(key: Array, codes: ArrayLike, share: ArrayLike) -> Array:
+    """Keep floor(share · length) bases from a uniform start, and pad the rest: uint8 [length].
+
+    Padding at the end of `codes` does not count towards the length.
+    """
+    codes = jnp.asarray(codes, jnp.uint8)
+    positions = jnp.arange(len(codes))
+    length = jnp.max(jnp.where(codes == PAD, 0, positions + 1), initial=0)
+    # The factor keeps float32 from rounding 0.7 · 10 down to 6.
+    kept = jnp.minimum(jnp.floor(share * length * (1 + 2e-7)).astype(jnp.int32), length)
+    start = jax.random.randint(key, (), 0, length - kept + 1)
+    return jnp.where((positions >= start) & (positions < start + kept), codes, PAD)

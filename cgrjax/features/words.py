@@ -1,0 +1,136 @@
+"""Word counts of one sequence, and their arrangement as a chaos game representation (FCGR).
+
+A vector of counts lists the 4**k words in alphabetical order. A word that holds anything but
+A, C, G or T is skipped.
+"""
+
+from functools import cache, partial, reduce
+from itertools import product
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+from numpy.typing import NDArray
+
+from cgrjax.configs.common import check_k
+from cgrjax.configs.features import check_pattern
+
+
+@partial(jax.jit, static_argnames="pattern")
+def spaced_counts(codes: ArrayLike, pattern: str) -> Array:
+    """Counts int32 [4**k] of the words under the k ones of `pattern`, in codes uint8 [length]."""
+    check_pattern(pattern)
+    codes = jnp.asarray(codes, jnp.uint8)
+    chex.assert_rank(codes, 1)
+    num_words, num_windows = 4 ** pattern.count("1"), max(len(codes) - len(pattern) + 1, 0)
+    letters = [codes[i : i + num_windows] for i, bit in enumerate(pattern) if bit == "1"]
+    index_type = np.min_scalar_type(num_words)  # narrow integers fill the vector units
+    words = reduce(lambda word, letter: word << 2 | letter, [letter.astype(index_type) for letter in letters])
+    # Skipped words go to a spare bin, which saves a bounds check for each word.
+    words = jnp.where(reduce(jnp.bitwise_or, letters) > 3, index_type.type(num_words), words)
+    return _tally(words, num_words + 1)[:num_words]
+
+
+def _tally(words: Array, num_bins: int) -> Array:
+    def scatter(words: Array) -> Array:
+        axes = lax.ScatterDimensionNumbers((), (0,), (0,))
+        ones = jnp.ones(len(words), jnp.int32)
+        return lax.scatter_add(jnp.zeros(num_bins, jnp.int32), words[:, None], ones, axes, mode="promise_in_bounds")
+
+    # On a CPU, one scatter for each sequence is seven times faster than a batched one.
+    return (jax.custom_batching.sequential_vmap(scatter) if jax.default_backend() == "cpu" else scatter)(words)
+
+
+@partial(jax.jit, static_argnames="k")
+def kmer_counts(codes: ArrayLike, k: int) -> Array:
+    """Counts int32 [4**k] of the overlapping k-mers in codes uint8 [length], on the given strand."""
+    check_k(k)
+    return spaced_counts(codes, "1" * k)
+
+
+@partial(jax.jit, static_argnames="k")
+def fcgr(codes: ArrayLike, k: int) -> Array:
+    """The k-mer counts as an image int32 [2**k, 2**k]; `word_cells` gives the layout.
+
+    >>> from cgrjax.sequences import encode
+    >>> fcgr(encode("CGGAAATTTT"), 1).tolist()
+    [[1, 2], [3, 4]]
+    """
+    return to_fcgr(kmer_counts(codes, k))
+
+
+@partial(jax.jit, static_argnames="pattern")
+def spaced_fcgr(codes: ArrayLike, pattern: str) -> Array:
+    """The spaced-word counts as an image int32 [2**k, 2**k], where k is the number of ones."""
+    return to_fcgr(spaced_counts(codes, pattern))
+
+
+@jax.jit
+def to_fcgr(values: Array) -> Array:
+    """Arrange a value for each word [4**k] as an image [2**k, 2**k]."""
+    k = _word_length(values)
+    rows, columns = word_cells(k)
+    return values[np.argsort(rows * 2**k + columns)].reshape(2**k, 2**k)
+
+
+@jax.jit
+def merge_strands(values: Array) -> Array:
+    """Add to each word's value [4**k] that of its reverse complement; a palindrome counts once.
+
+    Spaced words pair up in this way only if their pattern reads the same backwards.
+    """
+    partners = reverse_complements(_word_length(values))
+    return values + jnp.where(partners == jnp.arange(len(values)), 0, values[partners])
+
+
+@jax.jit
+def expected_counts(counts: Array) -> Array:
+    """What counts [4**k] would be, float32, if the sequence's own bases came in random order."""
+    bases = counts.reshape(4, -1).sum(axis=1).astype(jnp.float32)
+    frequencies = (bases + 1) / (bases.sum() + 4)
+    return bases.sum() * reduce(jnp.kron, [frequencies] * _word_length(counts))
+
+
+@partial(jax.jit, static_argnames="both_strands")
+def correct_background(counts: Array, *, both_strands: bool = False) -> Array:
+    """log((count + 1) / (expected + 1)), float32 [4**k], from the counts of one strand.
+
+    The ratio removes base composition, and it does not saturate on long genomes.
+    """
+    expected = expected_counts(counts)
+    if both_strands:
+        counts, expected = merge_strands(counts), merge_strands(expected)
+    return jnp.log((counts + 1) / (expected + 1))
+
+
+def list_words(k: int) -> list[str]:
+    return ["".join(letters) for letters in product("ACGT", repeat=k)]
+
+
+@cache
+def word_cells(k: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The row and the column [4**k] of each word in an FCGR.
+
+    C is top left, G top right, A bottom left and T bottom right. The last letter picks the quadrant.
+    """
+    letters, places = _letters(k), 2 ** np.arange(k)
+    return places @ np.isin(letters, (0, 3)), places @ (letters >= 2)
+
+
+@cache
+def reverse_complements(k: int) -> NDArray[np.intp]:
+    """The index [4**k] of each word's reverse complement."""
+    return 4 ** np.arange(k) @ (3 - _letters(k))
+
+
+def _letters(k: int) -> NDArray[np.uint8]:
+    return np.indices((4,) * k, np.uint8).reshape(k, -1)
+
+
+def _word_length(values: Array) -> int:
+    k = values.size.bit_length() // 2
+    chex.assert_shape(values, (4**k,))
+    return k

@@ -1,0 +1,137 @@
+"""The folder of one run: checked before the work, filled all at once, and described by `run.json`."""
+
+import csv
+import dataclasses
+import hashlib
+import json
+import os
+import platform
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from cgrjax.errors import DataError
+from cgrjax.io.records import STANDARD_INPUT, PathLike
+from cgrjax.results import Assignments
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+ASSIGNMENTS = "assignments.tsv"
+PACKAGES = {"cgrjax", "flax", "jax", "jaxlib", "numba", "numpy", "optax", "scipy"}
+
+
+class Run:
+    """Times a command and saves its results. Making one refuses an unusable `out` at once."""
+
+    def __init__(self, command: str, out: PathLike | None, *, force: bool, **settings: Any) -> None:
+        self.command, self.force, self.settings = command, force, settings
+        self.out = None if out is None else Path(out)
+        self.timings: dict[str, float] = {}
+        self._last_lap = time.perf_counter()
+        if self.out:
+            self._refuse_overwriting(self.out, [RECORD, ASSIGNMENTS])
+            nearest = next(path for path in (self.out, *self.out.absolute().parents) if os.path.lexists(path))
+            try:
+                tempfile.TemporaryFile(dir=nearest).close()
+            except OSError as error:
+                raise DataError(f"{self.out}: cannot write results there ({error.strerror})") from None
+
+    def lap(self, stage: str) -> None:
+        """Book the seconds since the last lap to `stage`."""
+        now = time.perf_counter()
+        self.timings[stage], self._last_lap = round(now - self._last_lap, 3), now
+
+    @contextmanager
+    def saving(self, inputs: Iterable[Path] = (), **facts: Any) -> Iterator[Path]:
+        """A scratch folder whose files replace the last run's once all are whole. `facts` join `run.json`."""
+        assert self.out
+        self.out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=self.out) as name:
+            scratch = Path(name)
+            yield scratch
+            files = sorted(p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file())
+            checksums = {str(path): _checksum(path) for path in dict.fromkeys(inputs)}
+            self.lap("write")
+            write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
+            self._refuse_overwriting(self.out, files)
+            stale = _listed_files(self.out) - {self.out / file for file in files}
+            for file in [*files, RECORD]:
+                (self.out / file).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / file).replace(self.out / file)
+            # The last run's other files would pass for this run's; but one that it read must stay.
+            kept = {Path(path).resolve() for path in checksums}
+            for path in stale:
+                if path.resolve() not in kept:
+                    path.unlink()
+
+    def _refuse_overwriting(self, out: Path, files: list[str]) -> None:
+        for file in files:
+            if not self.force and (out / file).exists():
+                raise DataError(f"{out} already holds {file}; choose another --out, or give --force to replace it")
+
+    def _record(self) -> dict[str, Any]:
+        jax = sys.modules.get("jax")
+        packages = sorted(PACKAGES & sys.modules.keys())
+        return {
+            "format_version": FORMAT_VERSION,
+            "command": self.command,
+            "settings": self.settings,
+            "seed": self.settings.get("seed"),
+            "versions": {"python": platform.python_version()} | {name: version(name) for name in packages},
+            "devices": [f"{d.platform}:{d.id} {d.device_kind}" for d in jax.devices()] if jax else [],
+            "timings": self.timings,
+        }
+
+
+def _listed_files(out: Path) -> set[Path]:
+    """The files inside `out` that its `run.json` claims."""
+    try:
+        paths = {out / name for name in json.loads((out / RECORD).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    return {path for path in paths if path.is_file() and path.resolve().is_relative_to(out.resolve())}
+
+
+def _checksum(path: Path) -> str | None:
+    if path == STANDARD_INPUT or not path.is_file():  # a pipe cannot be read again
+        return None
+    with path.open("rb") as stream:
+        return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=2, default=_plain) + "\n", encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return ({"name": value.name} if hasattr(value, "name") else {}) | vars(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def open_text(path: Path) -> Any:
+    """Open for writing, so that an id comes back byte for byte."""
+    return path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Tab-separated text. A cell that holds a tab, a quote or a line break is quoted."""
+    with open_text(path) as stream:
+        writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def write_assignments(folder: Path, assignments: Assignments) -> None:
+    write_table(folder / ASSIGNMENTS, assignments.header, assignments.rows())
+
+
+def write_fasta(path: Path, records: Iterable[tuple[str, str]]) -> None:
+    """Write (header, letters) pairs."""
+    with open_text(path) as stream:
+        stream.writelines(f">{header}\n{letters}\n" for header, letters in records)

@@ -1,0 +1,51 @@
+"""Unaligned DNA, read into base codes."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from cgrjax.errors import DataError, require
+from cgrjax.io.records import Inputs, Record, file_stem, list_files, read_file, read_records, with_unique_ids
+from cgrjax.runtime import log, progress
+from cgrjax.sequences import FOREIGN, PAD, Codes, Sequences, encode, join_contigs
+
+
+def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Sequences:
+    """Read DNA or RNA from files, folders, standard input ("-") or a dictionary of {id: letters}.
+
+    With `per_file`, each file is one genome, named after the file, and its records are its contigs.
+    """
+    if isinstance(inputs, Sequences):
+        return inputs
+    require(not (per_file and isinstance(inputs, Mapping)), "per_file needs files")
+    entries = _genomes(list_files(inputs)) if per_file else ((r, encode_dna(r)) for r in read_records(inputs))
+    sequences, ambiguous = Sequences(ids=[], codes=[]), []
+    for record, codes in progress("Reading", entries, unit=" sequences"):
+        sequences.ids.append(record.id)
+        sequences.descriptions.append(record.description)
+        sequences.files.extend([record.file] if record.file else [])
+        sequences.codes.append(codes)
+        if codes.max(initial=0) > 3 and (count := ((codes > 3) & (codes != PAD)).sum()):
+            ambiguous.append(count)
+    if ambiguous:
+        log.info(
+            f"Skipped the words that hold one of {sum(ambiguous):,} ambiguous bases in {len(ambiguous):,} sequences."
+        )
+    return sequences
+
+
+def encode_dna(record: Record) -> Codes:
+    """A record's base codes, without gaps. Anything but DNA or RNA is refused."""
+    codes = encode(record.letters)
+    if codes.max(initial=0) == FOREIGN:
+        letter = next(c for c in record.letters.decode(errors="replace") if FOREIGN in encode(c))
+        protein = record.letters.replace(b"*", b"").replace(b"-", b"").isalpha() and (codes > 4).mean() > 0.2
+        hint = "; it looks like protein, and this needs DNA or RNA" if protein else ""
+        hint += "; is a line break missing before a header?" if letter == ">" else ""
+        raise DataError(f"{record.place} holds {letter!r}, which is no base{hint}")
+    return codes
+
+
+def _genomes(files: list[Path]) -> Iterator[tuple[Record, Codes]]:
+    for genome in list(with_unique_ids(Record(file_stem(path), "", b"", path) for path in files)):
+        contigs = [(record.description, encode_dna(record)) for record in read_file(genome.file or Path())]
+        yield genome._replace(description=contigs[0][0]), join_contigs([codes for _, codes in contigs])

@@ -1,0 +1,1 @@
+"""Networks, losses, graphs and metrics, free of sequences and files."""

@@ -1,0 +1,51 @@
+"""Spectral cuts of a dense similarity graph."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+
+from cgrjax.maths.kmeans import Floats, KMeansFit, kmeans, one_hot
+
+
+def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues [count] of a symmetric matrix [n, n], falling, and their vectors [n, count]."""
+    n = len(matrix)
+    values, vectors = eigh(matrix, subset_by_index=(max(n - count, 0), n - 1), check_finite=False)
+    return values[::-1], vectors[:, ::-1]
+
+
+def unit_rows(points: Floats) -> Floats:
+    return points / np.maximum(np.linalg.norm(points, axis=-1, keepdims=True), 1e-12)
+
+
+def mutual_ranks(similarity: Floats) -> Floats:
+    """[n, n]: the geometric mean of j's rank among the neighbours of i, and i's rank among those of j."""
+    ranks = np.empty(similarity.shape, np.float32)
+    np.put_along_axis(ranks, np.argsort(-similarity, axis=1), np.arange(len(similarity)), axis=1)
+    return np.sqrt(ranks * ranks.T)
+
+
+def spectral_embedding(affinity: Floats, count: int) -> tuple[Floats, Floats]:
+    """The leading eigenvalues [count] and eigenvectors [n, count] of D^-½ A D^-½."""
+    scale = affinity.sum(axis=1) ** -0.5
+    return leading_eigenpairs(affinity * scale * scale[:, None], count)
+
+
+def spectral_cut(rng: np.random.Generator, vectors: Floats, num_clusters: int, *, restarts: int = 10) -> KMeansFit:
+    """k-means on the first `num_clusters` eigenvectors [n, at least that many], with rows of unit length."""
+    return kmeans(rng, unit_rows(vectors[:, :num_clusters]), num_clusters, restarts=restarts)
+
+
+def merge_by_affinity(affinity: Floats, groups: NDArray[np.intp], num_clusters: int) -> NDArray[np.intp]:
+    """Average linkage: join the two groups with the largest share of each other's edges, until few enough remain."""
+    members = one_hot(groups, groups.max() + 1)
+    links = members.T @ affinity @ members
+    volumes = links.sum(axis=1)
+    np.fill_diagonal(links, -np.inf)
+    for _ in range(len(links) - num_clusters):
+        keep, drop = np.unravel_index((links / volumes / volumes[:, None]).argmax(), links.shape)
+        links[keep] = links[:, keep] = links[keep] + links[drop]
+        links[drop] = links[:, drop] = -np.inf
+        volumes[keep] += volumes[drop]
+        groups = np.where(groups == drop, keep, groups)
+    return np.unique(groups, return_inverse=True)[1]

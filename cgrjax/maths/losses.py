@@ -1,0 +1,30 @@
+"""Contrastive losses, as in Alipour, Hill and Kari 2024 (doi:10.1186/s12864-024-11135-y)."""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+TINY = 1e-12
+
+
+def contrastive_loss(first: Array, second: Array, temperature: ArrayLike) -> Array:
+    """NT-Xent of two sets [M, d]: each of the 2M vectors must pick its partner from the rest, by cosine."""
+    chex.assert_equal_shape([first, second])
+    vectors = jnp.concatenate([first, second])
+    vectors *= jax.lax.rsqrt(jnp.square(vectors).sum(axis=1, keepdims=True) + TINY)
+    logits = jnp.where(jnp.eye(len(vectors), dtype=bool), -jnp.inf, vectors @ vectors.T / temperature)
+    partners = (vectors[: len(first)] * vectors[len(first) :]).sum(axis=1) / temperature
+    return jax.nn.logsumexp(logits, axis=1).mean() - partners.mean()
+
+
+def cluster_loss(first: Array, second: Array, temperature: ArrayLike = 1.0, prior: Array | None = None) -> Array:
+    """NT-Xent of the columns of two probability tables [batch, K], plus each one's departure from `prior`.
+
+    With no prior [K], clusters are pushed to equal sizes: the departure is then the paper's log K − H(p).
+    """
+    prior = jnp.full(first.shape[1], 1 / first.shape[1]) if prior is None else prior
+    shares = jnp.stack([first.mean(axis=0), second.mean(axis=0)])
+    departure = (shares * jnp.log((shares + TINY) / (prior + TINY))).sum()
+    return contrastive_loss(first.T, second.T, temperature) + departure

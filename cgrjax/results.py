@@ -1,0 +1,79 @@
+"""What the methods and the commands return."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+UNASSIGNED = "unassigned"
+
+
+@dataclass(frozen=True)
+class Model:
+    """What `cgrjax predict` needs: arrays plus JSON."""
+
+    kind: str
+    settings: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A clustering method's answer for the n sequences that it was given."""
+
+    groups: NDArray[np.intp]
+    """[n], from 0; -1 for a sequence that fits no group."""
+    confidence: NDArray[np.floating]
+    """[n], from 0 to 1."""
+
+
+@dataclass(frozen=True, repr=False)
+class Assignments:
+    """One answer for every input, in input order."""
+
+    ids: list[str]
+    answers: list[str]
+    """A cluster's number from "1", a classifier's label, or "unassigned"."""
+    confidence: NDArray[np.floating]
+    notes: list[str]
+    column: str = "cluster"
+    """The heading of the answers: "cluster" or "label"."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """Agreement with the labels, when some were given."""
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return ("sequence_id", self.column, "confidence", "note")
+
+    def rows(self) -> Iterator[tuple[str, str, float, str]]:
+        confidence = np.round(self.confidence.astype(float), 4).tolist()
+        return zip(self.ids, self.answers, confidence, self.notes, strict=True)
+
+    def to_dict(self) -> dict[str, str]:
+        return dict(zip(self.ids, self.answers, strict=True))
+
+    def __str__(self) -> str:
+        groups, left = len(set(self.answers) - {UNASSIGNED}), self.answers.count(UNASSIGNED)
+        summary = f"{len(self.ids):,} sequences in {groups:,} {self.column}{'s' * (groups != 1)}"
+        return summary + f", {left:,} {UNASSIGNED}" * bool(left)
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def number_by_size(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The number of each group [max + 1]: from 1 by falling size, ties in the groups' own order.
+
+    >>> number_by_size(np.array([0, 1, 1, -1, 2]))
+    array([2, 1, 3])
+    """
+    sizes = np.bincount(groups[groups >= 0])
+    return np.argsort(np.argsort(-sizes, kind="stable")) + 1
+
+
+def name_groups(groups: NDArray[np.intp], names: NDArray[Any]) -> list[str]:
+    """The name of each sequence's group [n], and "unassigned" for group -1."""
+    choices = [*map(str, names), UNASSIGNED]
+    return [choices[group] for group in groups.tolist()]

@@ -1,0 +1,50 @@
+import csv
+import os
+
+import pytest
+from hypothesis import settings
+
+import cgrjax
+from cgrjax.cli.main import main
+from cgrjax.configs.simulate import Simulation
+from cgrjax.runtime import cache_compilations
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+# Every test runs sharded, on a device count that divides neither five members nor most batches evenly.
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
+cache_compilations()
+
+
+def read_tsv(path):
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as lines:
+        return list(csv.DictReader(lines, delimiter="\t"))
+
+
+def fasta_text(sequences):
+    return "".join(f">{name}\n{letters}\n" for name, letters in sequences.items())
+
+
+@pytest.fixture(scope="session")
+def genomes():
+    """(sequences, labels) of three clear clusters of twelve."""
+    return cgrjax.simulate(Simulation(clusters=3, size=12, length=900), seed=1)
+
+
+@pytest.fixture
+def fasta(tmp_path, genomes):
+    path = tmp_path / "genomes.fasta"
+    path.write_text(fasta_text(genomes.sequences))
+    return path
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process, and return (status, standard output, standard error)."""
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return run
