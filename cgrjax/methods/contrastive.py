@@ -32,7 +32,7 @@ NUM_NEIGHBOURS = 64
 class Data(NamedTuple):
     inputs: Array
     neighbours: Array
-    count: Array
+    num_landmarks: ArrayLike
 
 
 class Settings(NamedTuple):
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
 def draw_views(key: Array, data: Data, settings: Settings, step: Array) -> Views:
     draws = jax.random.uniform(key, (2, BATCH_SIZE))
-    rows = (draws[0] * data.count).astype(jnp.int32)
+    rows = (draws[0] * data.num_landmarks).astype(jnp.int32)
     partners = data.neighbours[rows, (draws[1] * NUM_NEIGHBOURS).astype(jnp.int32)]
     return Views(data.inputs[rows], data.inputs[partners], settings.start[rows])
 
@@ -85,7 +85,7 @@ def fit(sequences: Sequence[Codes], num_clusters: int, config: Contrastive, seed
         for x in (config.learning_rate, config.alpha, config.temperature, config.steps)
     ]
     start = np.array(starts, np.int32)
-    settings = Settings(pad_rows(start.T, 2048).T, one_hot(start, num_clusters).mean(axis=1), *shared)
+    settings = Settings(pad_rows(start.T, 2048).T, one_hot(np.array(starts), num_clusters).mean(axis=1), *shared)
     recipe = Recipe(TwinHeadMLP(num_clusters), draw_views, loss, optimiser)
     trained = train(recipe, seeds, data, settings, steps=config.steps)
     probabilities = softmax(

@@ -1,0 +1,57 @@
+"""What the experiments share: labelled sets, whole-process timing, and tables.
+
+A data folder holds `NAME.fasta`, plain or compressed, beside `NAME.tsv` with `sequence_id` and `label`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cgrjax.io.labels import read_labels
+from cgrjax.io.sequences import read_sequences
+from cgrjax.sequences import Sequences
+
+CGRJAX = (sys.executable, "-m", "cgrjax")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+def fasta_path(data: Path, name: str) -> Path:
+    for path in sorted(data.glob(f"{name}.fasta*")):
+        return path
+    sys.exit(f"{data} holds no {name}.fasta")
+
+
+def load_set(data: Path, name: str) -> tuple[Sequences, list[str]]:
+    """The sequences of a set, and the label of each."""
+    sequences = read_sequences(fasta_path(data, name))
+    return sequences, read_labels(data / f"{name}.tsv", sequences)
+
+
+def measure(*command: object, **options: object) -> Cost:
+    """Wall time and peak memory of a whole process, which must succeed. `options` go to `Popen`."""
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            output.seek(0)
+            sys.exit(f"{command[0]} failed:\n{output.read().decode(errors='replace')[-2000:]}")
+    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 1) -> None:
+    """Print Markdown, each row as soon as it is known."""
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        cells = (f"{cell:,.{digits}f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
