@@ -31,10 +31,12 @@ def spaced_counts(codes: ArrayLike, pattern: str) -> Array:
     words = reduce(lambda word, letter: word << 2 | letter, [letter.astype(index_type) for letter in letters])
     # Skipped words go to a spare bin, which saves a bounds check for each word.
     words = jnp.where(reduce(jnp.bitwise_or, letters) > 3, index_type.type(num_words), words)
-    return _tally(words, num_words + 1)[:num_words]
+    return tally(words, num_words + 1)[:num_words]
 
 
-def _tally(words: Array, num_bins: int) -> Array:
+def tally(words: Array, num_bins: int) -> Array:
+    """Counts int32 [num_bins] of words [n], which must all be below `num_bins`."""
+
     def scatter(words: Array) -> Array:
         axes = lax.ScatterDimensionNumbers((), (0,), (0,))
         ones = jnp.ones(len(words), jnp.int32)

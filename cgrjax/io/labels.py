@@ -71,7 +71,7 @@ def _look_up(settings: Labels, origin: Origin) -> dict[str, str]:
 
 def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     """Read a table whose id column is the one that matches `ids` best; without them, its name or place tells."""
-    rows, known = _read_rows(path), set(ids or ())
+    rows, known = read_rows(path), set(ids or ())
     width = max(map(len, rows))
     if len(rows) > 1 and len(rows[0]) == width - 1:
         rows[0].insert(0, "")  # R writes no heading over its row names
@@ -106,7 +106,7 @@ def _is_index(cells: list[str]) -> bool:
     return any(cells[1:] == list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1))
 
 
-def _read_rows(path: Path) -> list[list[str]]:
+def read_rows(path: Path) -> list[list[str]]:
     """The rows from the header on, less the empty ones, with their cells trimmed."""
     from charset_normalizer import from_bytes
     from xopen import xopen
