@@ -1,4 +1,5 @@
-"""Contrastive losses, as in Alipour, Hill and Kari 2024 (doi:10.1186/s12864-024-11135-y)."""
+"""The contrastive losses of Alipour, Hill and Kari 2024 (doi:10.1186/s12864-024-11135-y),
+and the mutual-information loss of Millán Arias et al. 2022 (doi:10.1371/journal.pone.0261531)."""
 
 import chex
 import jax
@@ -7,6 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 TINY = 1e-12
+SMALLEST_SHARE = 2.2e-16
 
 
 def contrastive_loss(first: Array, second: Array, temperature: ArrayLike) -> Array:
@@ -28,3 +30,16 @@ def cluster_loss(first: Array, second: Array, temperature: ArrayLike = 1.0, prio
     shares = jnp.stack([first.mean(axis=0), second.mean(axis=0)])
     departure = (shares * jnp.log((shares + TINY) / (prior + TINY))).sum()
     return contrastive_loss(first.T, second.T, temperature) + departure
+
+
+def iic_loss(first: Array, second: Array, balance: ArrayLike) -> Array:
+    """H(Z | Z′) − (2λ − 1) · H(Z) for the clusters Z and Z′ of two probability tables [batch, K].
+
+    `balance` is λ. At 1 this is minus their mutual information; more pushes clusters to equal sizes.
+    """
+    chex.assert_equal_shape([first, second])
+    joint = first.T @ second
+    joint = (joint + joint.T) / (2 * joint.sum())
+    log_shares = jnp.log(jnp.maximum(joint.sum(axis=1), SMALLEST_SHARE))
+    joint = jnp.maximum(joint, SMALLEST_SHARE)
+    return -(joint * (jnp.log(joint) - balance * (log_shares[:, None] + log_shares))).sum()
