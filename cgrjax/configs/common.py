@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 from cgrjax.errors import require
 
 DEFAULT_SEED = 0
+CHECKPOINT_SECONDS = 60.0
 MAX_K = 10
 MAX_SPAN = 32
 

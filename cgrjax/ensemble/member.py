@@ -36,6 +36,8 @@ class Recipe:
     """(heads of the first view, heads of the second, the views' extra, settings, step)"""
     optimiser: Callable[[Any], optax.GradientTransformation]
     """(settings)"""
+    perturb: Callable[[Array, Any, Any, Array], Any] | None = None
+    """(key, params, settings, step) gives the parameters that the step starts from."""
 
 
 class Member(NamedTuple):
@@ -56,21 +58,29 @@ def init_member(recipe: Recipe, key: Array, data: Any, settings: Any) -> Member:
     return Member(params, variables, recipe.optimiser(settings).init(params), train_key, step, settings)
 
 
-def train_step(recipe: Recipe, data: Any, member: Member) -> tuple[Member, Array]:
-    """One update, and the loss before it."""
-    views_key, *dropout_keys = jax.random.split(jax.random.fold_in(member.key, member.step), 3)
+def train_step(
+    recipe: Recipe, data: Any, member: Member, *, split: Callable[[Array], Array] = lambda batch: batch
+) -> tuple[Member, Array]:
+    """One update, and the loss before it. `split` spreads a batch over devices."""
+    views_key, dropout_key, noise_key = jax.random.split(jax.random.fold_in(member.key, member.step), 3)
     views = recipe.draw_views(views_key, data, member.settings, member.step)
     chex.assert_equal_shape([views.first, views.second])
+    if recipe.perturb:
+        member = member._replace(params=recipe.perturb(noise_key, member.params, member.settings, member.step))
 
     def loss_of(params: Any) -> tuple[Array, Any]:
-        statistics, heads = member.statistics, []
-        for view, key in zip(views[:2], dropout_keys, strict=True):
+        # Each view has batch statistics of its own. A network that keeps none takes both views at once.
+        batches = views[:2] if member.statistics else [jnp.concatenate(views[:2])]
+        statistics, outputs = member.statistics, []
+        for batch, key in zip(batches, jax.random.split(dropout_key, len(batches)), strict=True):
             variables = {"params": params, **statistics}
             output, statistics = recipe.network.apply(
-                variables, view, training=True, rngs={"dropout": key}, mutable=list(statistics)
+                variables, split(batch), training=True, rngs={"dropout": key}, mutable=list(statistics)
             )
-            heads.append(output)
-        return recipe.loss(heads[0], heads[1], views.extra, member.settings, member.step), statistics
+            outputs.append(output)
+        halves = [jnp.split(jnp.concatenate(head), 2) for head in zip(*outputs, strict=True)]
+        first, second = map(Heads, *halves)
+        return recipe.loss(first, second, views.extra, member.settings, member.step), statistics
 
     (loss, statistics), gradients = jax.value_and_grad(loss_of, has_aux=True)(member.params)
     updates, state = recipe.optimiser(member.settings).update(gradients, member.optimiser_state, member.params)

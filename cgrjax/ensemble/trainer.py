@@ -1,20 +1,32 @@
 """Train all members at once: one step, vmapped over the members and sharded over the devices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 from jax import Array
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh, PartitionSpec
 from numpy.typing import NDArray
 
+from cgrjax.ensemble.checkpoint import Checkpoints, Record, current_checkpoints
+from cgrjax.ensemble.clock import Clock
+from cgrjax.ensemble.layout import BATCH, MEMBERS, Footprint, Layout, gather, plan_layout, spread
 from cgrjax.ensemble.member import Member, Recipe, init_member, train_step
-from cgrjax.maths.devices import local_mesh, map_over_devices, pad_rows
+from cgrjax.errors import require
+from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.networks import Heads
-from cgrjax.runtime import progress
+from cgrjax.runtime import log
+
+MOST_STEPS_AT_ONCE = 1024
+NUM_SNAPSHOTS = 5
+SMALL = Footprint()
 
 
 class Trained(NamedTuple):
@@ -22,18 +34,33 @@ class Trained(NamedTuple):
     """The networks' variables, as NumPy arrays [members, ...]."""
     losses: NDArray[np.float32]
     """[members, steps]"""
+    snapshots: NDArray[np.float32] | None = None
+    """The logits of the watched inputs [members, points, inputs, K], after each of `snapshot_steps`."""
 
 
-def train(recipe: Recipe, seeds: NDArray[np.integer], data: Any, settings: Any, *, steps: int) -> Trained:
-    """Train a member for each row of `seeds` [members, 2] and of the arrays in `settings` [members, ...]."""
-    mesh = local_mesh()
-    data = jax.device_put(data, NamedSharding(mesh, PartitionSpec()))
-    members, step, losses = init_ensemble(recipe, mesh, seeds, data, settings), ensemble_step(recipe, mesh), []
-    for _ in progress("Training", range(steps), unit=" steps"):
-        members, loss = step(data, members)
-        losses.append(loss)
-    variables = jax.tree.map(lambda x: np.asarray(x)[: len(seeds)], {"params": members.params, **members.statistics})
-    return Trained(variables, np.stack(losses, axis=1)[: len(seeds)])
+def train(
+    recipe: Recipe,
+    seeds: NDArray[np.integer],
+    data: Any,
+    settings: Any,
+    *,
+    steps: int,
+    footprint: Footprint = SMALL,
+    watch: Any = None,
+) -> Trained:
+    """Train a member for each row of `seeds` [members, 2] and of the arrays in `settings` [members, ...].
+
+    Members go in chunks that fit memory, by their `footprint`. `watch` holds inputs to take snapshots of.
+    """
+    layout, checkpoints = plan_layout(len(seeds), footprint), current_checkpoints()
+    names = list(islice(checkpoints.names, len(seeds)))
+    with closing(Clock(len(seeds) * steps)) as clock:
+        run = _Run(recipe, layout, spread(data, layout.mesh), steps, watch, checkpoints, clock)
+        chunks = [
+            run.finish([names[row] for row in rows], take((seeds, settings), np.array(rows)), saved)
+            for rows, saved in _chunks(map(checkpoints.read, names), layout.chunk)
+        ]
+    return Trained(**_join(np.concatenate, chunks))
 
 
 def member_seeds(seed: int, num_members: int) -> NDArray[np.uint32]:
@@ -41,24 +68,136 @@ def member_seeds(seed: int, num_members: int) -> NDArray[np.uint32]:
     return np.array([(seed, index) for index in range(num_members)], np.uint32)
 
 
-def init_ensemble(recipe: Recipe, mesh: Mesh, seeds: NDArray[np.integer], data: Any, settings: Any) -> Member:
-    """Members [members, ...] spread over the mesh. Copies of the last one fill up the last device."""
-    return _ensemble_init(recipe, mesh)(data, jax.tree.map(partial(pad_rows, multiple=mesh.size), (seeds, settings)))
+def snapshot_steps(steps: int) -> list[int]:
+    """Training changes most at first, so the points lie closest there.
+
+    >>> snapshot_steps(160)
+    [0, 10, 40, 90, 160]
+    """
+    return sorted({round(steps * share**2) for share in np.linspace(0, 1, NUM_SNAPSHOTS)})
+
+
+def take(tree: Any, rows: Any) -> Any:
+    """The same rows of every array in a tree."""
+    return jax.tree.map(lambda array: np.asarray(array)[rows], tree)
+
+
+def _join(join: Callable[[Any], Any], trees: Any) -> Any:
+    return jax.tree.map(lambda *arrays: join(arrays), *trees)
+
+
+def _chunks(records: Iterator[Record], size: int) -> Iterator[tuple[tuple[int, ...], Record]]:
+    """The rows and the stacked records of up to `size` members that have all come equally far."""
+    for _, alike in groupby(enumerate(records), key=lambda entry: len(entry[1].get("losses", ()))):
+        while chunk := list(islice(alike, size)):
+            rows, saved = zip(*chunk, strict=True)
+            yield rows, _join(np.stack, saved)
+
+
+@dataclass(frozen=True)
+class _Run:
+    recipe: Recipe
+    layout: Layout
+    data: Any
+    steps: int
+    watch: Any
+    checkpoints: Checkpoints
+    clock: Clock
+
+    def finish(self, names: list[str], own: Any, saved: Record) -> Record:
+        """Train one chunk to the end, from its (seeds, settings) and what was saved of it."""
+        real = slice(len(names))
+        losses, snapshots = saved.get("losses", np.zeros((len(names), 0), np.float32)), saved.get("snapshots")
+        if saved:
+            log.info(f"Resuming {len(names)} of the networks at step {losses.shape[1]:,} of {self.steps:,}.")
+            self.clock.skip(losses.size)
+        if losses.shape[1] == self.steps:
+            return saved
+        members, marks = self._start(own, saved), [] if self.watch is None else snapshot_steps(self.steps)
+        while True:
+            done = losses.shape[1]
+            finished = done == self.steps
+            if done in marks[0 if snapshots is None else snapshots.shape[1] :]:
+                logits = apply_members(self.recipe.network, gather(_variables(members)), self.watch).logits
+                latest = np.asarray(logits)[real, None]
+                snapshots = latest if snapshots is None else np.concatenate([snapshots, latest], axis=1)
+            due = done > 0 and self.checkpoints.due(finished=finished)
+            if due or finished:
+                optimiser = {} if finished else {"optimiser": _numbered(members.optimiser_state)}
+                record = take(gather({"variables": _variables(members), **optimiser}), real) | {"losses": losses}
+                record |= {} if snapshots is None else {"snapshots": snapshots}
+                for row, name in enumerate(names if due else ()):
+                    self.checkpoints.write(name, take(record, row))
+                if finished:
+                    return record
+            count = self.clock.steps_at_once(len(names), most_seconds=self.checkpoints.every)
+            count = min(count, MOST_STEPS_AT_ONCE, *(stop - done for stop in [*marks, self.steps] if stop > done))
+            members, new_losses = ensemble_steps(self.recipe, self.layout.mesh)((self.data, np.int32(count)), members)
+            losses = np.hstack([losses, gather(new_losses)[real, :count]])
+            require(np.isfinite(losses[:, done:]).all(), "training diverged; lower --learning-rate")
+            self.clock.tick(count * len(names))
+
+    def _start(self, own: Any, saved: Record) -> Member:
+        def on_mesh(tree: Any) -> Any:
+            # Copies of the last member fill the chunk, so that all chunks share one compiled step.
+            return spread(jax.tree.map(partial(pad_rows, multiple=self.layout.chunk), tree), self.layout.mesh, MEMBERS)
+
+        members = ensemble_init(self.recipe, self.layout.mesh)(self.data, on_mesh(own))
+        if not saved:
+            return members
+        statistics = on_mesh(saved["variables"])
+        moments = [saved["optimiser"][number] for number in _numbered(members.optimiser_state)]
+        return members._replace(
+            params=statistics.pop("params"),
+            statistics=statistics,
+            optimiser_state=jax.tree.unflatten(jax.tree.structure(members.optimiser_state), on_mesh(moments)),
+            step=on_mesh(np.full(1, saved["losses"].shape[1], np.int32)),
+        )
+
+
+def _variables(members: Member) -> Any:
+    return {"params": members.params, **members.statistics}
+
+
+def _numbered(tree: Any) -> dict[str, Array]:
+    return {str(number): leaf for number, leaf in enumerate(jax.tree.leaves(tree))}
 
 
 @lru_cache(maxsize=16)
-def _ensemble_init(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Any], Member]:
+def ensemble_init(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Any], Member]:
+    """The compiled (data, (seeds, settings)) -> members."""
+
     def init(data: Any, own: tuple[Array, Any]) -> Member:
         (seed, index), settings = own
-        return init_member(recipe, jax.random.fold_in(jax.random.key(seed), index), data, settings)
+        return init_member(recipe, jax.random.fold_in(jax.random.PRNGKey(seed), index), data, settings)
 
-    return map_over_devices(init, mesh)
+    return _over_members(init, mesh)
 
 
 @lru_cache(maxsize=16)
-def ensemble_step(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Member], tuple[Member, Array]]:
-    """The compiled (data, members) -> (members, losses [members])."""
-    return map_over_devices(partial(train_step, recipe), mesh)
+def ensemble_steps(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Member], tuple[Member, Array]]:
+    """The compiled ((data, count), members) -> (members after `count` steps, their losses in the first columns)."""
+
+    def split(batch: Array) -> Array:
+        return jax.lax.with_sharding_constraint(batch, PartitionSpec(BATCH)) if mesh.shape[BATCH] > 1 else batch
+
+    def steps(shared: tuple[Any, Array], member: Member) -> tuple[Member, Array]:
+        def step(index: Array, carried: tuple[Member, Array]) -> tuple[Member, Array]:
+            member, loss = train_step(recipe, shared[0], carried[0], split=split)
+            return member, carried[1].at[index].set(loss)
+
+        return jax.lax.fori_loop(0, shared[1], step, (member, jnp.zeros(MOST_STEPS_AT_ONCE, jnp.float32)))
+
+    return _over_members(steps, mesh, donate_argnums=1)
+
+
+def _over_members(function: Callable[[Any, Any], Any], mesh: Mesh, **options: Any) -> Callable[[Any, Any], Any]:
+    """Each row of the mesh vmaps over its own members. Along the row, the compiler divides the work."""
+    own = PartitionSpec(MEMBERS)
+    mapped = jax.vmap(function, in_axes=(None, 0))
+    specs: Any = {"in_specs": (PartitionSpec(), own), "out_specs": own, "axis_names": {MEMBERS}}
+    sharded = jax.shard_map(mapped, mesh=mesh, check_vma=False, **specs)
+    return jax.jit(sharded, out_shardings=jax.NamedSharding(mesh, own), **options)
 
 
 @partial(jax.jit, static_argnames="network")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from cgrjax.maths.kmeans import Floats
+from cgrjax.maths.kmeans import Floats, kmeans, one_hot, squared_distances
 
 
 def match_members(probabilities: Floats) -> NDArray[np.intp]:
@@ -18,3 +18,19 @@ def match_members(probabilities: Floats) -> NDArray[np.intp]:
 def soft_vote(probabilities: Floats, orders: NDArray[np.intp]) -> Floats:
     """The mean [n, K] of the members' tables [members, n, K], each in its column order [members, K]."""
     return np.take_along_axis(probabilities, orders[:, None, :], axis=2).mean(axis=0)
+
+
+def hard_vote(probabilities: Floats, orders: NDArray[np.intp]) -> Floats:
+    """The share of the members [n, K] that put each sequence in each cluster."""
+    return soft_vote(one_hot(probabilities.argmax(axis=2), probabilities.shape[2]), orders)
+
+
+def kmeans_vote(rng: np.random.Generator, probabilities: Floats) -> Floats:
+    """iDeLUCS's vote, which needs no matching: k-means on the members' joined one-hot answers.
+
+    The result [n, K or fewer] weighs each centre by its inverse squared distance.
+    """
+    answers = np.hstack(list(one_hot(probabilities.argmax(axis=2), probabilities.shape[2])))
+    num_clusters = min(probabilities.shape[2], len(np.unique(answers, axis=0)))  # equal answers stay together
+    nearness = 1 / np.maximum(squared_distances(answers, kmeans(rng, answers, num_clusters).centres), 1e-12)
+    return nearness / nearness.sum(axis=1, keepdims=True)

@@ -1,0 +1,43 @@
+"""The pace of a training run: how many steps to take at once, and the time left."""
+
+import time
+from datetime import timedelta
+
+from cgrjax.ensemble.layout import agree
+from cgrjax.runtime import log, progress
+
+LOG_EVERY = 60
+
+
+class Clock:
+    """Counts the steps of all members. It shows a bar on a terminal, and elsewhere logs a line each minute."""
+
+    def __init__(self, total: int) -> None:
+        self.total, self.done, self.seconds_each = total, 0, float("inf")
+        self.bar = progress("Training", total=total, unit=" steps")
+        self.ticked = self.logged = time.monotonic()
+
+    def steps_at_once(self, num_members: int, *, most_seconds: float) -> int:
+        """Each call into XLA maps its scratch memory afresh, which takes a CPU longer than a step of the CNN.
+
+        So calls are long: about a twentieth of the run, from 2 to 30 seconds.
+        """
+        seconds = min(max(self.total * self.seconds_each / 20, 2), 30, most_seconds)
+        return int(agree(max(int(seconds / (self.seconds_each * num_members)), 1)))
+
+    def skip(self, steps: int) -> None:
+        """Count steps that an earlier run took."""
+        self.total -= steps
+        self.bar.total = self.total
+
+    def tick(self, steps: int) -> None:
+        now = time.monotonic()
+        self.done, self.seconds_each, self.ticked = self.done + steps, max(now - self.ticked, 1e-6) / steps, now
+        self.bar.update(steps)
+        if self.bar.disable and now - self.logged >= LOG_EVERY and self.done < self.total:
+            left = timedelta(seconds=round((self.total - self.done) * self.seconds_each))
+            log.info(f"Training: {self.done / self.total:.0%} done, about {left} left.")
+            self.logged = now
+
+    def close(self) -> None:
+        self.bar.close()

@@ -1,0 +1,104 @@
+"""Where the members train: the mesh of all hosts' devices, and how many members fit on it at a time."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from cgrjax.errors import require
+
+MEMBERS, BATCH = "members", "batch"
+CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+CPU_CHUNK_BYTES = 10**9
+"""A CPU trains a larger chunk no faster, so it would only take memory from other programs."""
+
+
+class Footprint(NamedTuple):
+    """Estimated bytes of a training run."""
+
+    state: int = 0
+    """One member's parameters, gradients and optimiser state, on each device that trains it."""
+    batch: int = 0
+    """One member's activations, which devices can divide among them."""
+    data: int = 0
+    """What all members read."""
+
+
+class Layout(NamedTuple):
+    mesh: Mesh
+    """Members are spread along the first axis, and each one's batches along the second."""
+    chunk: int
+    """Members that train at a time."""
+
+
+def plan_layout(num_members: int, footprint: Footprint) -> Layout:
+    """Refuses a run of which not even one member fits in memory."""
+    devices, limit = np.array(jax.devices()), int(agree(np.float32(memory_limit())))
+    on_cpu = jax.default_backend() == "cpu"
+    sharing = jax.device_count() // jax.process_count() if on_cpu else 1  # devices that draw on one memory
+
+    def per_member(rows: int) -> int:
+        return max(sharing * (footprint.state + footprint.batch * rows // len(devices)), 1)
+
+    # Splitting a batch adds an exchange of gradients. That pays where the activations outweigh them.
+    rows = math.gcd(num_members, len(devices)) if footprint.batch > footprint.state else len(devices)
+    room = limit - footprint.data
+    rows = rows if per_member(rows) <= room else 1
+    require(
+        per_member(rows) <= room,
+        f"these settings need about {(footprint.data + per_member(rows)) / 1e9:,.1f} GB of memory, and the limit "
+        f"is {limit / 1e9:,.1f} GB; lower --k or --batch-size, or give fewer sequences",
+    )
+    budget = min(room // 2, CPU_CHUNK_BYTES) if on_cpu else room // 2
+    each = even_chunk(math.ceil(num_members / rows), most=budget // per_member(rows))
+    return Layout(Mesh(devices.reshape(rows, -1), (MEMBERS, BATCH)), rows * each)
+
+
+def even_chunk(total: int, *, most: int) -> int:
+    """A chunk size up to `most` that needs little padding. One more chunk costs a fifth of an item.
+
+    >>> even_chunk(5, most=2), even_chunk(32, most=10), even_chunk(31, most=10)
+    (1, 8, 8)
+    """
+    return min(range(1, max(min(most, total), 1) + 1), key=lambda size: math.ceil(total / size) * (size + 0.2))
+
+
+def memory_limit() -> int:
+    """Bytes that one accelerator has, or else the host."""
+    return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or host_memory()
+
+
+def host_memory() -> int:
+    """Bytes that this process may use: the machine's, unless its container or `ulimit -v` allows fewer."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    if CGROUP_LIMIT.exists() and (text := CGROUP_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(text))
+    return min(limit for limit in limits if limit > 0)
+
+
+def spread(tree: Any, mesh: Mesh, *axes: str) -> Any:
+    """Put arrays that every host holds on the mesh: copied to each device, or split along `axes`."""
+
+    def put(array: np.ndarray) -> jax.Array:
+        return jax.make_array_from_callback(array.shape, NamedSharding(mesh, PartitionSpec(*axes)), array.__getitem__)
+
+    return jax.tree.map(lambda leaf: put(np.asarray(leaf)), tree)
+
+
+def gather(tree: Any) -> Any:
+    """Whole NumPy arrays on every host. They are copies, since the next step reuses the devices' buffers."""
+    whole = multihost_utils.process_allgather(tree, tiled=True) if jax.process_count() > 1 else tree
+    return jax.tree.map(np.array, whole)
+
+
+def agree(tree: Any) -> Any:
+    """The first host's values. Hosts that decided by their own clock or memory would fall out of step."""
+    return multihost_utils.broadcast_one_to_all(tree) if jax.process_count() > 1 else tree

@@ -1,0 +1,74 @@
+"""What every neural method offers, so that one run and a sweep of many take the same path."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from cgrjax.ensemble.layout import Footprint, agree, even_chunk, memory_limit
+from cgrjax.ensemble.member import Recipe
+from cgrjax.ensemble.trainer import Trained, member_seeds, take, train
+from cgrjax.maths.kmeans import Floats
+from cgrjax.results import Grouping
+from cgrjax.runtime import log
+
+ROUND_BYTES = 10**9
+"""About the most that one round's ensembles hold in mimics and finished networks."""
+
+
+class Trial(NamedTuple):
+    """One ensemble. The trials of a study differ only in their seeds and their configs' `sweepable` settings."""
+
+    config: Any
+    seed: int
+
+
+class Plan(NamedTuple):
+    """The arguments of `train` for the members of some trials, one trial after another."""
+
+    recipe: Recipe
+    data: Any
+    settings: Any
+    steps: int
+    watch: Any = None
+
+
+class Verdict(NamedTuple):
+    grouping: Grouping
+    probabilities: Floats
+    """Each member's own answer [members, n, K]."""
+    losses: Floats
+    """[members, steps]"""
+
+
+class Study(Protocol):
+    """A neural method, with everything prepared that depends on the sequences alone."""
+
+    @property
+    def footprint(self) -> Footprint:
+        """Of one trial."""
+
+    def plan(self, trials: Sequence[Trial]) -> Plan: ...
+
+    def vote(self, trial: Trial, trained: Trained) -> Verdict: ...
+
+
+def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Verdict]:
+    """Train the trials in as few rounds as memory allows. All rounds have one shape, and so one compiled step."""
+    size, footprint = trials[0].config.members, study.footprint
+    room = int(agree(np.float32(min(ROUND_BYTES, memory_limit() // 4))))
+    at_once = even_chunk(len(trials), most=room // max(footprint.data + size * footprint.state // 4, 1))
+    for start in range(0, len(trials), at_once):
+        wanted = list(trials[start : start + at_once])
+        if at_once < len(trials):
+            log.info(f"Ensembles {start + 1} to {start + len(wanted)} of {len(trials)}.")
+        padded = wanted + wanted[-1:] * (at_once - len(wanted))
+        seeds = np.concatenate([member_seeds(trial.seed, size) for trial in padded])
+        whole = footprint._replace(data=at_once * footprint.data)
+        trained = train(seeds=seeds, footprint=whole, **study.plan(padded)._asdict())
+        for place, trial in enumerate(wanted):
+            yield study.vote(trial, take(trained, slice(place * size, (place + 1) * size)))
+
+
+def run_once(study: Study, config: Any, seed: int) -> Grouping:
+    return next(run_trials(study, [Trial(config, seed)])).grouping
