@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cgrjax.api.cluster import cluster as cluster
     from cgrjax.api.demo import demo as demo
     from cgrjax.api.features import export_features as export_features
+    from cgrjax.api.hosts import join_hosts as join_hosts
     from cgrjax.api.predict import predict as predict
     from cgrjax.api.score import score as score
     from cgrjax.api.simulate import simulate as simulate
@@ -24,6 +25,7 @@ _HOMES = {
     "cluster": "api.cluster",
     "demo": "api.demo",
     "export_features": "api.features",
+    "join_hosts": "api.hosts",
     "predict": "api.predict",
     "read_sequences": "io.sequences",
     "score": "api.score",

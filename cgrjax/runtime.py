@@ -37,6 +37,12 @@ def count_cores() -> int:
     return min(available, int(os.environ.get("PJRT_NPROC", available)))
 
 
+def is_first_host() -> bool:
+    """Of several hosts that train together, only the first writes."""
+    jax = sys.modules.get("jax")
+    return not (jax and jax.distributed.is_initialized() and jax.process_index())
+
+
 def cache_compilations() -> None:
     """Keep compiled programs between runs, unless the user has given JAX a cache already."""
     import jax

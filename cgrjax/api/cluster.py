@@ -5,8 +5,9 @@ from importlib import import_module
 
 import numpy as np
 
+from cgrjax.api.hosts import resumable
 from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive
-from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
+from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.records import Inputs, PathLike
@@ -28,6 +29,7 @@ def cluster(
     seed: int = DEFAULT_SEED,
     out: PathLike | None = None,
     force: bool = False,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
 ) -> Assignments:
     """Group sequences into `num_clusters` clusters.
 
@@ -40,6 +42,7 @@ def cluster(
         seed: the same seed gives the same result.
         out: a folder for `assignments.tsv` and `run.json`.
         force: replace the results that `out` holds.
+        checkpoint_every: seconds between checkpoints in `out`, from which the same call resumes.
     """
     config = choose_method(method, CLUSTER_METHODS)
     require(num_clusters > 0, f"--clusters must be at least 1, not {num_clusters}")
@@ -48,14 +51,15 @@ def cluster(
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
     run.lap("read")
-    result = _assign(sequences, num_clusters, config, seed)
-    run.lap("cluster")
-    if truth:
-        result = replace(result, scores=score_clusters(truth, result.answers))
-        run.lap("score")
-    if run.out:
-        with run.saving(sequences.files, scores=result.scores) as folder:
-            write_assignments(folder, result)
+    with resumable(run, sequences.codes, every=checkpoint_every):
+        result = _assign(sequences, num_clusters, config, seed)
+        run.lap("cluster")
+        if truth:
+            result = replace(result, scores=score_clusters(truth, result.answers))
+            run.lap("score")
+        if run.out:
+            with run.saving(sequences.files, scores=result.scores) as folder:
+                write_assignments(folder, result)
     return result
 
 

@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, PerFile, Seeded, parse_with_method, report
+from cgrjax.cli.common import InputPaths, PerFile, Training, parse_with_method, report
 from cgrjax.configs.cluster import CLUSTER_METHODS
 from cgrjax.configs.common import Labels
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cluster(Seeded):
+class Cluster(Training):
     """Group unlabelled sequences. Labels, if given, only score the result."""
 
     inputs: InputPaths
@@ -19,6 +19,7 @@ class Cluster(Seeded):
 
 def run(argv: list[str]) -> None:
     flags, method = parse_with_method("cluster", Cluster, CLUSTER_METHODS, argv)
+    flags.join_hosts()
     result = cgrjax.cluster(
         flags.inputs,
         flags.clusters,
@@ -28,5 +29,6 @@ def run(argv: list[str]) -> None:
         seed=flags.seed,
         out=flags.out,
         force=flags.force,
+        checkpoint_every=flags.checkpoint_every,
     )
     report(flags, result, result.scores)

@@ -9,8 +9,10 @@ from typing import Annotated, Any, TypeVar
 
 import tyro
 
-from cgrjax.configs.common import DEFAULT_SEED, Method, choose_method
-from cgrjax.runtime import log, use_cores
+import cgrjax
+from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, Method, choose_method
+from cgrjax.errors import require
+from cgrjax.runtime import is_first_host, log, use_cores
 
 Flags = TypeVar("Flags", bound="Process")
 
@@ -41,6 +43,23 @@ class Writing(Process):
 class Seeded(Writing):
     seed: int = DEFAULT_SEED
     """The same seed gives the same result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Seeded):
+    checkpoint_every: float = CHECKPOINT_SECONDS
+    """Seconds between checkpoints. After a kill, the same command resumes from the last one."""
+    coordinator: str | None = None
+    """To train on several hosts: the ADDRESS:PORT of host 0."""
+    hosts: int = 1
+    """How many hosts run this command."""
+    host: int = 0
+    """This host's number, from 0. Only host 0 writes."""
+
+    def join_hosts(self) -> None:
+        if self.coordinator:
+            cgrjax.join_hosts(self.coordinator, hosts=self.hosts, host=self.host)
+        require(self.coordinator or (self.hosts, self.host) == (1, 0), "--hosts and --host need --coordinator")
 
 
 def parse(command: str, flags: type[Flags], argv: list[str]) -> Flags:
@@ -77,7 +96,7 @@ def parse_with_method(
 
 
 def report(flags: Writing, summary: object, scores: Mapping[str, float] | None = None) -> None:
-    if not flags.quiet:
+    if not flags.quiet and is_first_host():
         print(f"{summary}.")
         if scores:
             print("Against the labels: " + ", ".join(f"{name} {value:.1%}" for name, value in scores.items()) + ".")

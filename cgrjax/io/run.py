@@ -18,6 +18,7 @@ from typing import Any
 from cgrjax.errors import DataError
 from cgrjax.io.records import STANDARD_INPUT, PathLike
 from cgrjax.results import Assignments
+from cgrjax.runtime import is_first_host
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -30,7 +31,7 @@ class Run:
 
     def __init__(self, command: str, out: PathLike | None, *, force: bool, **settings: Any) -> None:
         self.command, self.force, self.settings = command, force, settings
-        self.out = None if out is None else Path(out)
+        self.out = Path(out) if out is not None and is_first_host() else None
         self.timings: dict[str, float] = {}
         self._last_lap = time.perf_counter()
         if self.out:
