@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,3 +77,18 @@ def name_groups(groups: NDArray[np.intp], names: NDArray[Any]) -> list[str]:
     """The name of each sequence's group [n], and "unassigned" for group -1."""
     choices = [*map(str, names), UNASSIGNED]
     return [choices[group] for group in groups.tolist()]
+
+
+class CountEvidence(NamedTuple):
+    """What speaks for one number of clusters."""
+
+    num_clusters: int
+    island_gap: float
+    """The width of the gap in the tree that leaves this many islands, or 0."""
+    support: float
+    """This count's share of the weight of all graph cuts."""
+    eigengap: float | None = None
+    spread: float | None = None
+    """The mean squared distance to a cluster's centre in the spectral embedding."""
+    escape: float | None = None
+    """The edges that the cut severs, as a share of those that random groups would."""

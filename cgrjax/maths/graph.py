@@ -49,3 +49,8 @@ def merge_by_affinity(affinity: Floats, groups: NDArray[np.intp], num_clusters: 
         volumes[keep] += volumes[drop]
         groups = np.where(groups == drop, keep, groups)
     return np.unique(groups, return_inverse=True)[1]
+
+
+def intersect(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Groups [n] of the items that share both a first and a second group."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]

@@ -15,6 +15,8 @@ Block = tuple[Array, ...]
 
 CHANCE_COSINE = 0.03
 """Cosines well below this are mostly chance, so the logarithm flattens out there."""
+RELATED_COSINE = 0.06
+"""Among a few thousand random sequences, hardly a pair reaches this mean cosine."""
 
 
 @jax.jit
@@ -42,36 +44,25 @@ def cosines_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     return cosines[:, :num_rows, :num_rows]
 
 
-class Kernel(NamedTuple):
-    """Turns cosines into centred similarities.
+def distance(cosines: Floats) -> Floats:
+    """About −log(cosine): 0 for equal sequences, 0.08 for each 1 % of changed sites, and 3.5 at most."""
+    return np.log((1 + CHANCE_COSINE) / (np.clip(cosines, 0, 1) + CHANCE_COSINE))
 
-    Shared words decay exponentially with divergence, so the log of a cosine is about linear in it.
-    Centring then takes out each sequence's own rate of change, as neighbour joining does.
+
+def centred_similarity(cosines: Floats) -> Floats:
+    """Cosines [views, m, m] give similarities [m, m] with a unit diagonal, around 0 for a usual pair.
+
+    Shared words decay exponentially with divergence, so `distance` is about linear in it. Centring
+    takes out each sequence's own rate of change, as neighbour joining does.
     """
-
-    weights: Floats
-    """[m], summing to 1. A landmark among many near copies counts for less."""
-    means: Floats
-    """[views, m]: each landmark's weighted mean log cosine."""
-
-    @classmethod
-    def fit(cls, cosines: Floats) -> "Kernel":
-        """From the cosines among the landmarks [views, m, m]."""
-        copies = np.square(np.square(cosines.clip(0).mean(axis=0))).sum(axis=1)
-        weights = np.maximum(copies, 1) ** -0.5
-        weights /= weights.sum()
-        return cls(weights, _log(cosines) @ weights)
-
-    def __call__(self, cosines: Floats) -> Floats:
-        """Cosines [views, n, m] give similarities [n, m], where a sequence's own would be 1."""
-        total = np.zeros(cosines.shape[1:], np.float32)
-        for view, means in zip(cosines, self.means, strict=True):
-            logs, grand = _log(view), means @ self.weights
-            own_means = (logs @ self.weights)[:, None]
-            own, landmarks = (np.maximum(_log(np.float32(1)) - 2 * m + grand, 1e-7) for m in (own_means, means))
-            total += (logs - own_means - means + grand) * own**-0.5 * landmarks**-0.5
-        return total / len(cosines)
-
-
-def _log(cosines: Floats | np.float32) -> Floats:
-    return np.log(np.maximum(cosines, 0) + CHANCE_COSINE)
+    # One of many near copies counts for less, or the best-sampled taxon would become the centre.
+    weights = np.maximum(np.square(np.square(cosines.clip(0).mean(axis=0))).sum(axis=1), 1) ** -0.5
+    weights /= weights.sum()
+    total = np.zeros(cosines.shape[1:], np.float32)
+    for view in cosines:
+        distances = distance(view)
+        means = distances @ weights
+        means -= means @ weights / 2
+        scale = np.maximum(2 * means, 1e-7) ** -0.5
+        total += (means[:, None] + means - distances) * scale * scale[:, None]
+    return total / len(cosines)

@@ -1,0 +1,81 @@
+"""How many clusters there are."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from cgrjax.landmarks.landscape import Landscape
+from cgrjax.maths import graph
+from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.similarity import distance
+from cgrjax.results import CountEvidence
+
+SAMPLE_SIZE = 512
+MOST_CUTS = 32
+SMALLEST_MEAN_ISLAND = 8
+"""Real collections hold many little groups of near copies, and the gap below those is no level."""
+NEAR_IDENTICAL = 0.02
+MOST_ESCAPE = 0.35
+"""Cuts of a cloud without structure sever half as many edges as random groups do, or more; real ones a fifth."""
+
+
+class Cut(NamedTuple):
+    groups: NDArray[np.intp]
+    eigengap: float
+    spread: float
+    escape: float
+
+    @property
+    def weight(self) -> float:
+        return (self.eigengap + 0.01) / (self.spread + 0.02) / np.sqrt(self.groups.max() + 1)
+
+
+def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEvidence]]:
+    """The number of clusters, and the evidence for each number that was weighed."""
+    sample = landscape.sample(SAMPLE_SIZE)
+    cuts = _cuts(sample, np.random.default_rng(seed))
+    weights = np.array([cut.weight for cut in cuts.values()])
+    support = dict(zip(cuts, (weights / weights.sum()).tolist(), strict=True))
+    few = max(landscape.copies.sum() // SMALLEST_MEAN_ISLAND, 2)
+    gaps = {count: width for count, width in landscape.tree.gaps().items() if count <= few}
+    if gaps:
+        count = max(gaps, key=gaps.__getitem__)
+    elif all(cut.escape > MOST_ESCAPE for cut in cuts.values()) or _is_near_identical(sample):
+        count = 1
+    else:
+        # Taxa nest, so several counts have support. Take the cut that agrees best with all of them.
+        count = max(cuts, key=lambda k: sum(support[j] * _agreement(cuts[k].groups, cuts[j].groups) for j in cuts))
+    evidence = [
+        CountEvidence(k, gaps.get(k, 0.0), support.get(k, 0.0), *(cuts[k][1:] if k in cuts else ()))
+        for k in sorted({count, *cuts, *gaps})
+    ]
+    return count, evidence
+
+
+def _cuts(sample: Landscape, rng: np.random.Generator) -> dict[int, Cut]:
+    cuts, counts = {}, np.arange(2, min(MOST_CUTS, len(sample) // 4) + 1)
+    scales = 2 ** (np.round(2 * np.log2(counts)) / 2)  # counts within half an octave share one graph
+    for scale in np.unique(scales):
+        affinity = sample.affinity(scale)
+        values, vectors = graph.spectral_embedding(affinity, counts[scales == scale].max() + 1)
+        for count in counts[scales == scale].tolist():
+            fit = graph.spectral_cut(rng, vectors, count, restarts=3 if count < 12 else 1)
+            members = one_hot(fit.groups, count)
+            links = members.T @ affinity @ members
+            escape = (1 - np.diag(links) / links.sum(axis=1)).mean() / (1 - 1 / count)
+            gap = values[count - 1] - values[count]
+            cuts[count] = Cut(fit.groups, float(gap), fit.inertia / len(sample), float(escape))
+    return cuts
+
+
+def _is_near_identical(sample: Landscape) -> bool:
+    return bool(np.quantile(distance(sample.cosines.mean(axis=0)), 0.9) < NEAR_IDENTICAL)
+
+
+def _agreement(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:
+    """Normalised mutual information."""
+    joint = first * (second.max() + 1) + second
+    one, other, both = (entr(np.bincount(groups) / len(groups)).sum() for groups in (first, second, joint))
+    return 2 - 2 * both / (one + other)

@@ -1,0 +1,87 @@
+"""Islands: groups of any size that a wide gap sets apart from all finer structure.
+
+A graph of neighbour ranks cannot see distance, so it would halve a group of 600 and overlook the 6
+beside it. Islands are found first, in an average-linkage tree, and no cluster then spans two of them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.similarity import RELATED_COSINE, distance
+
+GAP_RATIO = 2
+"""The weakest split between islands is this much stronger than any split within one."""
+NOISE = 0.05
+"""A distance of less than 1 % of the sites, which makes no gap however large its ratio."""
+
+
+class SplitTree:
+    """The splits of an average-linkage tree of m sequences, and the strength of each."""
+
+    def __init__(self, cosines: Floats, copies: NDArray[np.intp]) -> None:
+        """From cosines [m, m], and how often each sequence occurs [m]."""
+        self.cosines, m = cosines, len(cosines)
+        merges = linkage(squareform(1 - cosines.clip(max=1), checks=False), "average") if m > 1 else np.empty((0, 4))
+        self.children: list[list[int]] = merges[:, :2].astype(int).tolist()
+        self.strengths = _strengths(self.children, 1 - merges[:, 2], copies)
+
+    def gaps(self) -> dict[int, float]:
+        """{number of islands: width of the gap below them}, for each gap that is wide enough."""
+        falling = np.append(np.sort(self.strengths)[::-1], 0)
+        wide = np.flatnonzero(falling[:-1] > GAP_RATIO * (falling[1:] + NOISE))
+        return {int(place) + 2: float(falling[place] - falling[place + 1]) for place in wide}
+
+    def islands_for(self, num_clusters: int) -> NDArray[np.intp]:
+        """The island [m] of each sequence, with at most `num_clusters` islands."""
+        # A few too many islands still tell that the tree can be trusted.
+        return self.cut(min(max((n for n in self.gaps() if n <= 2 * num_clusters), default=1), num_clusters))
+
+    def cut(self, count: int) -> NDArray[np.intp]:
+        """Groups [m] from the `count - 1` strongest splits. A stray branch joins the most similar group."""
+        m = len(self.cosines)
+        if count == 1:
+            return np.zeros(m, np.intp)
+        chosen = set(np.argsort(-self.strengths, kind="stable")[: count - 1].tolist())
+        holds_cut = [False] * m
+        for merge, (left, right) in enumerate(self.children):
+            holds_cut.append(merge in chosen or holds_cut[left] or holds_cut[right])
+        groups = np.full(2 * m - 1, -1)
+        for merge, pair in reversed(list(enumerate(self.children))):
+            for child in pair:
+                groups[child] = child if merge in chosen and not holds_cut[child] else groups[m + merge]
+        names = np.unique(groups[:m][groups[:m] >= 0])
+        cores = np.where(groups[:m] >= 0, np.searchsorted(names, groups[:m]), -1)
+        members = one_hot(cores, len(names))
+        sums = self.cosines @ members
+        nearest = (sums / np.sqrt((sums * members).sum(axis=0).clip(1e-9))).argmax(axis=1)
+        return np.where(cores >= 0, cores, nearest)
+
+
+def _strengths(children: list[list[int]], between: Floats, copies: NDArray[np.intp]) -> Floats:
+    """The strength [m - 1] of each merge, whose two sides have the mean cosine `between`.
+
+    It is the distance between the sides, but at most four times the branch that separates them.
+    So the chance splits of a cloud without structure have none, however wide the cloud is.
+    """
+    m, smallest = len(copies), 3 if copies.sum() >= 30 else 2
+    sizes, counts, sums = [1] * m, copies.tolist(), [0.0] * m
+    related = (copies > 1).tolist()  # whether a subtree holds a pair that is alike beyond chance
+    scaled = np.ones(len(children))
+    for merge, (cosine, pair) in enumerate(zip(between.tolist(), children, strict=True)):
+        left, right = pair
+        if all(counts[side] >= smallest and related[side] for side in pair):
+            within = [sums[side] / (sizes[side] ** 2 - sizes[side]) if sizes[side] > 1 else 1 for side in pair]
+            scaled[merge] = cosine / np.sqrt(max(within[0] * within[1], 1e-12))
+        sums.append(sums[left] + sums[right] + 2 * sizes[left] * sizes[right] * cosine)
+        sizes.append(sizes[left] + sizes[right])
+        counts.append(counts[left] + counts[right])
+        related.append(related[left] or related[right] or cosine > RELATED_COSINE)
+    strengths, strongest = np.minimum(distance(between), 4 * distance(scaled)), [0.0] * m
+    for merge, (left, right) in enumerate(children):
+        # Cutting inside both sides also separates them.
+        strengths[merge] = max(strengths[merge], min(strongest[left], strongest[right]) * (1 + 1e-9))
+        strongest.append(max(strengths[merge], strongest[left], strongest[right]))
+    return strengths
