@@ -1,7 +1,7 @@
 """What the methods and the commands return."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,19 @@ class Grouping:
     """[n], from 0; -1 for a sequence that fits no group."""
     confidence: NDArray[np.floating]
     """[n], from 0 to 1."""
+    member_groups: NDArray[np.intp] | None = None
+    """[members, n]: each member's own answer, in the numbering of `groups`."""
+    losses: NDArray[np.floating] | None = None
+    """[members, steps]"""
+
+    def without_empty_groups(self) -> "Grouping":
+        used = np.unique(self.groups[self.groups >= 0])
+
+        def renumber(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+            return np.where(np.isin(groups, used), np.searchsorted(used, groups), -1)
+
+        members = None if self.member_groups is None else renumber(self.member_groups)
+        return replace(self, groups=renumber(self.groups), member_groups=members)
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,3 +105,35 @@ class CountEvidence(NamedTuple):
     """The mean squared distance to a cluster's centre in the spectral embedding."""
     escape: float | None = None
     """The edges that the cut severs, as a share of those that random groups would."""
+
+
+class Profile(NamedTuple):
+    """What one cluster is."""
+
+    cluster: int
+    size: int
+    central_member: str
+    median_length: int
+    gc_content: float
+    mean_confidence: float
+    stability: float | None
+    """The mean overlap (Jaccard) of the cluster with each ensemble member's version of it."""
+    distinctive_words: str
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Clustering(Assignments):
+    """The result of `cgrjax.cluster`."""
+
+    profiles: list[Profile]
+    embedding: NDArray[np.float32]
+    """[n, dimensions]; NaN for a record too short to measure."""
+    tree: str
+    """The clusters' tree, in Newick."""
+    levels: dict[int, list[str]]
+    """For each well-supported number of clusters, every input's cluster. The levels nest."""
+    evidence: list[CountEvidence]
+    """Empty where the number of clusters was given."""
+    model: Model
+    losses: NDArray[np.floating] | None = None
+    """The learning curves [members, steps] of a neural method."""

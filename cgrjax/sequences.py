@@ -68,6 +68,12 @@ def count_clean_windows(codes: Codes, span: int) -> int:
     return int(np.maximum(runs - span + 1, 0).sum())
 
 
+def count_bases(codes: Codes) -> tuple[int, int, int]:
+    """(bases, unambiguous bases, G and C)."""
+    present, clean, strong = map(np.count_nonzero, (codes != PAD, codes < 4, codes - 1 < 2))
+    return int(present), int(clean), int(strong)
+
+
 def why_unusable(codes: Codes) -> str:
     """The note for a sequence with too few words to compare, or "" for one with enough."""
     if len(codes) < MIN_LENGTH:

@@ -17,6 +17,11 @@ from cgrjax.io.sequences import read_sequences
 from cgrjax.sequences import Sequences
 
 CGRJAX = (sys.executable, "-m", "cgrjax")
+CLUSTER_SETS = (
+    *("fish_suborder", "fish_family", "fish_subfamily", "fish_genus", "actinopterygii", "vertebrates"),
+    *("astrovirus", "astrovirus_balanced", "dengue", "hbv", "hiv1", "influenza"),
+    *("insects", "mammals", "fungi", "protists", "bacteria"),
+)
 
 
 class Cost(NamedTuple):

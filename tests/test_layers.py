@@ -15,7 +15,7 @@ LAYERS = [
     {"configs", "results", "runtime", "sequences"},
     {"maths"},
     {"features"},
-    {"ensemble", "io"},
+    {"ensemble", "io", "landmarks"},
     {"methods"},
     {"report"},
     {"api"},
@@ -42,7 +42,7 @@ def test_imports_go_downwards(module):
             assert HEIGHTS[target] <= HEIGHTS[module[0]], parts
             if module[0] == target == "methods":
                 assert parts[1] == module[1], "no method imports another"
-            if module[0] in ("methods", "ensemble"):
+            if module[0] in ("methods", "ensemble", "landmarks"):
                 assert target != "io", "methods see no files, and so no labels"
 
 

@@ -11,9 +11,11 @@ class Cluster(Training):
     """Group unlabelled sequences. Labels, if given, only score the result."""
 
     inputs: InputPaths
-    clusters: int
-    """How many clusters to make."""
+    clusters: int | None = None
+    """How many clusters to make; by default, as many as the data suggest."""
     per_file: PerFile = False
+    fasta: bool = False
+    """Also write one FASTA file for each cluster."""
     labels: Labels
 
 
@@ -28,6 +30,7 @@ def run(argv: list[str]) -> None:
         per_file=flags.per_file,
         seed=flags.seed,
         out=flags.out,
+        fasta=flags.fasta,
         force=flags.force,
         checkpoint_every=flags.checkpoint_every,
     )

@@ -7,25 +7,26 @@ from typing import ClassVar, Literal
 from cgrjax.errors import require
 
 FeatureName = Literal["spaced", "kmers"]
+DEFAULT_LANDMARKS = 2048
 
 
 @dataclass(frozen=True)
 class ClusterMethod:
     name: ClassVar[str]
     """Also the module in `cgrjax.methods` whose `fit` runs it."""
-    merges_repeats: ClassVar[bool] = False
-    """Whether it sees each distinct sequence once, with input order and strand removed."""
     sweepable: ClassVar[tuple[str, ...]] = ()
     """The settings that change no array's shape, so that `cgrjax sweep` can vary them in one program."""
+    finds_count: ClassVar[bool] = False
+    """Whether its `fit` takes `num_clusters=None`. The others get the count that the landmarks suggest."""
 
 
 @dataclass(frozen=True)
 class OnLandmarks(ClusterMethod):
-    merges_repeats = True
+    """Its `fit` gets a `Landscape` in place of the sequences, and so sees neither input order nor strand."""
 
     features: FeatureName = "spaced"
     """What is compared: background-corrected spaced words of both strands, or raw 6-mer frequencies."""
-    landmarks: int = 2048
+    landmarks: int = DEFAULT_LANDMARKS
     """The most sequences to learn from. The others are placed by their similarity to these."""
 
     def __post_init__(self) -> None:

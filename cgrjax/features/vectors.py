@@ -1,32 +1,49 @@
 """Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
 
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.words import correct_background, reverse_complements, spaced_counts
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.similarity import Block
+from cgrjax.maths.similarity import BLOCK_ROWS, Block
 from cgrjax.sequences import Codes
 
-BLOCK_ROWS = 256
 SPACED_PATTERNS = ("11011011", "11011011011")
 """Both skip every third base, where coding DNA changes fastest. The short word still matches between
 distant relatives, and the long one seldom matches by chance."""
 
 
-def vector_blocks(sequences: Sequence[Codes], features: FeatureName) -> Iterator[Block]:
-    """The vectors of the sequences, in order. The last block repeats its last row to keep one shape."""
-    views = {"spaced": [(p, _signature) for p in SPACED_PATTERNS], "kmers": [("1" * 6, _frequencies)]}[features]
+def vector_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
+    """The vectors of the sequences, in order. The last block repeats its last row to keep one shape.
+
+    A method calls this once, with all that it learns from, so a feature that must be fitted is fitted
+    here. Nothing of it needs saving: other sequences are always placed by `signature_blocks`.
+    """
+    if features == "kmers":
+        return _word_blocks(sequences, ["1" * 6], _frequencies)
+    return signature_blocks(sequences)
+
+
+def signature_blocks(sequences: Sequence[Codes], patterns: Sequence[str] = SPACED_PATTERNS) -> Iterator[Block]:
+    """For each pattern: background-corrected words of both strands, each pair once, centred and of unit length."""
+    return _word_blocks(sequences, patterns, _signature)
+
+
+def _word_blocks(
+    sequences: Sequence[Codes], patterns: Sequence[str], finish: Callable[[NDArray[np.int32]], Array]
+) -> Iterator[Block]:
     for start in range(0, len(sequences), BLOCK_ROWS):
-        count = partial(map_sequences, spaced_counts, sequences[start : start + BLOCK_ROWS])
-        yield tuple(finish(pad_rows(count(pattern=p, span=len(p)), BLOCK_ROWS)) for p, finish in views)
+        chunk = sequences[start : start + BLOCK_ROWS]
+        counts = (map_sequences(spaced_counts, chunk, pattern=pattern, span=len(pattern)) for pattern in patterns)
+        yield tuple(finish(pad_rows(view, BLOCK_ROWS)) for view in counts)
 
 
 @jax.jit
@@ -38,13 +55,23 @@ def _frequencies(counts: Array) -> Array:
 @jax.jit
 @jax.vmap
 def _signature(counts: Array) -> Array:
-    """Background-corrected words of both strands, each pair once, centred and of unit length."""
     values = correct_background(counts, both_strands=True)[canonical_words(counts.size.bit_length() // 2)]
     values -= values.mean()
     return values / jnp.maximum(jnp.linalg.norm(values), 1e-12)
 
 
 @cache
-def canonical_words(k: int) -> np.ndarray:
+def canonical_words(k: int) -> NDArray[np.intp]:
     """The words that come no later in the alphabet than their reverse complements."""
     return np.flatnonzero(np.arange(4**k) <= reverse_complements(k))
+
+
+def spell_signature_word(pattern: str, column: int) -> str:
+    """The word in one column of a signature, with N where the pattern skips a base.
+
+    >>> spell_signature_word("11011", 6)
+    'AANCG'
+    """
+    k = pattern.count("1")
+    letters = iter(np.base_repr(canonical_words(k)[column], 4).zfill(k))
+    return "".join("ACGT"[int(next(letters))] if bit == "1" else "N" for bit in pattern)

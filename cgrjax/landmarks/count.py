@@ -9,7 +9,6 @@ from scipy.special import entr
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
 from cgrjax.maths.kmeans import one_hot
-from cgrjax.maths.similarity import distance
 from cgrjax.results import CountEvidence
 
 SAMPLE_SIZE = 512
@@ -17,6 +16,8 @@ MOST_CUTS = 32
 SMALLEST_MEAN_ISLAND = 8
 """Real collections hold many little groups of near copies, and the gap below those is no level."""
 NEAR_IDENTICAL = 0.02
+FEW = 50
+"""Among fewer sequences than this, chance alone gives a graph a cheap cut."""
 MOST_ESCAPE = 0.35
 """Cuts of a cloud without structure sever half as many edges as random groups do, or more; real ones a fifth."""
 
@@ -34,7 +35,7 @@ class Cut(NamedTuple):
 
 def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEvidence]]:
     """The number of clusters, and the evidence for each number that was weighed."""
-    sample = landscape.sample(SAMPLE_SIZE)
+    sample = landscape.select(np.arange(min(len(landscape), SAMPLE_SIZE)))  # the leading ones are a random sample
     cuts = _cuts(sample, np.random.default_rng(seed))
     weights = np.array([cut.weight for cut in cuts.values()])
     support = dict(zip(cuts, (weights / weights.sum()).tolist(), strict=True))
@@ -42,7 +43,7 @@ def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEviden
     gaps = {count: width for count, width in landscape.tree.gaps().items() if count <= few}
     if gaps:
         count = max(gaps, key=gaps.__getitem__)
-    elif all(cut.escape > MOST_ESCAPE for cut in cuts.values()) or _is_near_identical(sample):
+    elif not cuts or _is_one_cloud(landscape, cuts[2]):
         count = 1
     else:
         # Taxa nest, so several counts have support. Take the cut that agrees best with all of them.
@@ -70,8 +71,11 @@ def _cuts(sample: Landscape, rng: np.random.Generator) -> dict[int, Cut]:
     return cuts
 
 
-def _is_near_identical(sample: Landscape) -> bool:
-    return bool(np.quantile(distance(sample.cosines.mean(axis=0)), 0.9) < NEAR_IDENTICAL)
+def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
+    """Whether the sequences hardly differ, or neither the tree nor the graph finds a real split."""
+    width = np.quantile(landscape.distances[:SAMPLE_SIZE], 0.9)
+    weak = landscape.tree.strengths.max() < width / 2
+    return bool(width < NEAR_IDENTICAL or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
 
 
 def _agreement(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:

@@ -1,5 +1,7 @@
 """The neighbour graph of the landmarks, and its cuts."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,25 +11,40 @@ from numpy.typing import NDArray
 from cgrjax.maths import graph
 from cgrjax.maths.islands import SplitTree
 from cgrjax.maths.kmeans import Floats
-from cgrjax.maths.similarity import centred_similarity
+from cgrjax.maths.similarity import blend, centred_similarity, distance
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""
+CRISP_SILHOUETTE, CRISPER_BY = 0.3, 0.2
+"""The tree's cut replaces the graph's where even its worst cluster is this crisp, and this much crisper."""
 
 
+@dataclass(frozen=True)
 class Landscape:
     """All that a method on landmarks knows of its m sequences."""
 
-    def __init__(self, cosines: Floats, copies: NDArray[np.intp]) -> None:
-        """From the cosines of each view [views, m, m], and how often each sequence occurs [m]."""
-        self.cosines, self.copies = cosines, copies
+    cosines: Floats
+    """[views, m, m]"""
+    widths: Sequence[int]
+    """The length of each view's vectors."""
+    copies: NDArray[np.intp]
+    """[m]: how often each sequence occurs in the input."""
 
     def __len__(self) -> int:
         return len(self.copies)
 
-    def sample(self, size: int) -> "Landscape":
-        """The leading landmarks, which are a random sample."""
-        return self if size >= len(self) else Landscape(self.cosines[:, :size, :size], self.copies[:size])
+    def select(self, rows: NDArray[np.intp]) -> "Landscape":
+        if len(rows) == len(self):
+            return self
+        return Landscape(self.cosines[:, rows][:, :, rows], self.widths, self.copies[rows])
+
+    @cached_property
+    def blended(self) -> Floats:
+        return blend(self.cosines, self.widths)
+
+    @cached_property
+    def distances(self) -> Floats:
+        return distance(self.blended)
 
     @cached_property
     def similarity(self) -> Floats:
@@ -35,7 +52,7 @@ class Landscape:
 
     @cached_property
     def tree(self) -> SplitTree:
-        return SplitTree(self.cosines.mean(axis=0), self.copies)
+        return SplitTree(self.blended, self.copies)
 
     @cached_property
     def _ranks(self) -> Floats:
@@ -47,9 +64,20 @@ class Landscape:
         # The floor keeps the weights out of the slow denormal range.
         return np.exp(np.maximum(self.similarity / 2 - decay * self._ranks, -25))
 
-    def graph(self, num_clusters: int, islands: NDArray[np.intp] | None = None) -> "Graph":
-        """The graph to cut into `num_clusters`, with no edge between islands: the tree's, unless given."""
-        islands = self.tree.islands_for(num_clusters) if islands is None else islands
+    def graph(self, num_clusters: int) -> "Graph":
+        """The graph to cut into `num_clusters`, with no edge between the islands of the tree."""
+        found = self.graph_within(self.tree.islands_for(num_clusters), num_clusters)
+        if found.vectors is not None and np.count_nonzero(self.tree.strengths) >= num_clusters - 1:
+            by_tree = self.tree.cut(num_clusters)
+            crispness = graph.lowest_silhouette(self.distances, by_tree) if by_tree.max() else 0
+            if by_tree.max() + 1 == num_clusters and crispness > CRISP_SILHOUETTE:
+                by_graph = found.cut(np.random.default_rng(0))  # all seeds share one graph
+                if crispness > graph.lowest_silhouette(self.distances, by_graph) + CRISPER_BY:
+                    return self.graph_within(by_tree, num_clusters)
+        return found
+
+    def graph_within(self, islands: NDArray[np.intp], num_clusters: int) -> "Graph":
+        """The graph whose cuts into `num_clusters` nest in the given groups [m]."""
         affinity = self.affinity(num_clusters) * (islands[:, None] == islands)
         settled = islands.max() + 1 == num_clusters
         vectors = None if settled else graph.spectral_embedding(affinity, 3 * num_clusters)[1]

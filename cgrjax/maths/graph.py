@@ -54,3 +54,13 @@ def merge_by_affinity(affinity: Floats, groups: NDArray[np.intp], num_clusters: 
 def intersect(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:
     """Groups [n] of the items that share both a first and a second group."""
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def lowest_silhouette(distances: Floats, groups: NDArray[np.intp]) -> float:
+    """The mean silhouette of the worst of two or more groups [n], from distances [n, n]. A lone item has 0."""
+    members = one_hot(groups, groups.max() + 1)
+    sizes, sums = members.sum(axis=0), distances @ members
+    own = (sums * members).sum(axis=1) / np.maximum(sizes[groups] - 1, 1)
+    other = np.where(members, np.inf, sums / sizes).min(axis=1)
+    silhouettes = (sizes[groups] > 1) * (other - own) / np.maximum(np.maximum(own, other), 1e-9)
+    return float((silhouettes @ members / sizes).min())

@@ -23,7 +23,7 @@ class SplitTree:
 
     def __init__(self, cosines: Floats, copies: NDArray[np.intp]) -> None:
         """From cosines [m, m], and how often each sequence occurs [m]."""
-        self.cosines, m = cosines, len(cosines)
+        self.cosines, self.copies, m = cosines, copies, len(cosines)
         merges = linkage(squareform(1 - cosines.clip(max=1), checks=False), "average") if m > 1 else np.empty((0, 4))
         self.children: list[list[int]] = merges[:, :2].astype(int).tolist()
         self.strengths = _strengths(self.children, 1 - merges[:, 2], copies)
@@ -40,11 +40,11 @@ class SplitTree:
         return self.cut(min(max((n for n in self.gaps() if n <= 2 * num_clusters), default=1), num_clusters))
 
     def cut(self, count: int) -> NDArray[np.intp]:
-        """Groups [m] from the `count - 1` strongest splits. A stray branch joins the most similar group."""
+        """Groups [m] from the `count - 1` strongest splits."""
         m = len(self.cosines)
         if count == 1:
             return np.zeros(m, np.intp)
-        chosen = set(np.argsort(-self.strengths, kind="stable")[: count - 1].tolist())
+        chosen = set(np.argsort(-self.strengths)[: count - 1].tolist())
         holds_cut = [False] * m
         for merge, (left, right) in enumerate(self.children):
             holds_cut.append(merge in chosen or holds_cut[left] or holds_cut[right])
@@ -53,11 +53,17 @@ class SplitTree:
             for child in pair:
                 groups[child] = child if merge in chosen and not holds_cut[child] else groups[m + merge]
         names = np.unique(groups[:m][groups[:m] >= 0])
-        cores = np.where(groups[:m] >= 0, np.searchsorted(names, groups[:m]), -1)
-        members = one_hot(cores, len(names))
-        sums = self.cosines @ members
-        nearest = (sums / np.sqrt((sums * members).sum(axis=0).clip(1e-9))).argmax(axis=1)
-        return np.where(cores >= 0, cores, nearest)
+        return self._attach_strays(np.where(groups[:m] >= 0, np.searchsorted(names, groups[:m]), -1))
+
+    def _attach_strays(self, groups: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Sequences without a group, and those whose place in the tree is chance, join the nearest centre."""
+        others = self.cosines - np.diag(self.cosines.diagonal())
+        stray = (groups < 0) | ((others.max(axis=1) < 2 * RELATED_COSINE) & (self.copies == 1))
+        members = one_hot(groups, groups.max() + 1)
+        members *= np.maximum(others @ members, 1e-3)  # central members say most about their centre
+        lengths = np.sqrt(((self.cosines @ members) * members).sum(axis=0))
+        attached = np.where(stray, (others @ members / lengths).argmax(axis=1), groups)
+        return np.unique(attached, return_inverse=True)[1]
 
 
 def _strengths(children: list[list[int]], between: Floats, copies: NDArray[np.intp]) -> Floats:

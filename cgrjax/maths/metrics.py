@@ -7,17 +7,27 @@ import numpy as np
 from cgrjax.results import UNASSIGNED
 
 
+def match_clusters(labels: Sequence[str], clusters: Sequence[str]) -> dict[str, str]:
+    """{cluster: label}: the one-to-one match under which most sequences are right."""
+    from scipy.optimize import linear_sum_assignment
+
+    (label_names, rows), (cluster_names, columns) = (np.unique(x, return_inverse=True) for x in (labels, clusters))
+    table = np.zeros((len(label_names), len(cluster_names)))
+    np.add.at(table, (rows, columns), np.array(clusters) != UNASSIGNED)
+    pairs = zip(*linear_sum_assignment(table, maximize=True), strict=True)
+    return {str(cluster_names[column]): str(label_names[row]) for row, column in pairs if table[row, column]}
+
+
 def matched_accuracy(labels: Sequence[str], clusters: Sequence[str]) -> float:
     """The share that is right under the best one-to-one match. An unassigned sequence is wrong.
 
     >>> matched_accuracy(["a", "a", "b", "b"], ["2", "2", "1", "unassigned"])
     0.75
     """
-    from scipy.optimize import linear_sum_assignment
-    from sklearn.metrics.cluster import contingency_matrix
-
-    table = contingency_matrix(labels, clusters)[:, np.unique(clusters) != UNASSIGNED]
-    return float(table[linear_sum_assignment(table, maximize=True)].sum() / len(labels))
+    names = match_clusters(labels, clusters)
+    return sum(names.get(str(cluster)) == str(label) for label, cluster in zip(labels, clusters, strict=True)) / len(
+        labels
+    )
 
 
 def score_clusters(labels: Sequence[str | None], clusters: Sequence[str]) -> dict[str, float]:

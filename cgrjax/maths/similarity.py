@@ -1,7 +1,6 @@
-"""The similarity of any sequence to each of m landmarks."""
+"""Cosines between the vectors of sequences, and what they say about divergence."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,38 +9,44 @@ from jax import Array
 
 from cgrjax.maths.kmeans import Floats
 
+BLOCK_ROWS = 256
 Block = tuple[Array, ...]
-"""For each view, the vectors of some sequences: float32 [rows, width]."""
+"""For each view, the vectors of some sequences: float32 [BLOCK_ROWS, width]. One shape needs one compilation."""
 
 CHANCE_COSINE = 0.03
 """Cosines well below this are mostly chance, so the logarithm flattens out there."""
-RELATED_COSINE = 0.06
-"""Among a few thousand random sequences, hardly a pair reaches this mean cosine."""
+RELATED_COSINE = 0.04
+"""Among a few thousand random sequences, hardly a pair reaches this blended cosine."""
 
 
 @jax.jit
-def _cosines(left: Block, right: Block) -> Array:
-    def view(a: Array, b: Array) -> Array:
-        lengths = jnp.linalg.norm(a, axis=1)[:, None] * jnp.linalg.norm(b, axis=1)
-        return jnp.einsum("iw,jw->ij", a, b, precision="highest") / jnp.maximum(lengths, 1e-30)
-
-    return jnp.stack([view(a, b) for a, b in zip(left, right, strict=True)])
+def _products(left: Block, right: Block) -> Array:
+    return jnp.stack([jnp.einsum("iw,jw->ij", a, b, precision="highest") for a, b in zip(left, right, strict=True)])
 
 
-def cosines_to(block: Block, others: Iterable[Block]) -> Floats:
-    """[views, rows of block, rows of all the others]."""
-    return np.concatenate([_cosines(block, other) for other in others], axis=2)
+def products_with(block: Block, others: Iterable[Block]) -> Floats:
+    """Dot products [views, BLOCK_ROWS, rows of all the others]."""
+    return np.concatenate([_products(block, other) for other in others], axis=2)
 
 
 def cosines_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     """[views, num_rows, num_rows], with each pair of blocks multiplied once."""
-    side = len(blocks[0][0])
-    cosines = np.empty((len(blocks[0]), side * len(blocks), side * len(blocks)), np.float32)
+    products = np.empty((len(blocks[0]), BLOCK_ROWS * len(blocks), BLOCK_ROWS * len(blocks)), np.float32)
     for number, block in enumerate(blocks):
-        start, strip = number * side, cosines_to(block, blocks[number:])
-        cosines[:, start : start + side, start:] = strip
-        cosines[:, start:, start : start + side] = strip.mT
-    return cosines[:, :num_rows, :num_rows]
+        start, strip = number * BLOCK_ROWS, products_with(block, blocks[number:])
+        products[:, start : start + BLOCK_ROWS, start:] = strip
+        products[:, start:, start : start + BLOCK_ROWS] = strip.mT
+    products = products[:, :num_rows, :num_rows]
+    scale = np.maximum(products.diagonal(axis1=1, axis2=2), 1e-30) ** -0.5
+    products *= scale[:, :, None]
+    products *= scale[:, None, :]
+    return products
+
+
+def blend(cosines: Floats, widths: Sequence[int]) -> Floats:
+    """One cosine from those of each view [views, ...]. Chance cosines fall with √width, so that is the weight."""
+    weights = np.sqrt(widths, dtype=np.float32)
+    return np.einsum("v,v...->...", weights / weights.sum(), cosines)
 
 
 def distance(cosines: Floats) -> Floats:

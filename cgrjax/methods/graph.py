@@ -1,20 +1,15 @@
 """The baseline of the default method: one spectral cut of the neighbour graph, and no network."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cgrjax.configs.cluster import Graph
-from cgrjax.features.vectors import vector_blocks
-from cgrjax.maths.graph import mutual_ranks, spectral_cut, spectral_embedding
-from cgrjax.maths.similarity import Kernel, cosines_among
+from cgrjax.landmarks.landscape import Landscape
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.results import Grouping
-from cgrjax.sequences import Codes
 
 
-def fit(sequences: Sequence[Codes], num_clusters: int, config: Graph, seed: int) -> Grouping:
-    cosines = cosines_among(list(vector_blocks(sequences, config.features)), len(sequences))
-    similarity = Kernel.fit(cosines)(cosines)
-    affinity = np.exp(-3 * mutual_ranks(similarity) * num_clusters / len(sequences) + similarity / 2)
-    cut = spectral_cut(np.random.default_rng(seed), spectral_embedding(affinity, num_clusters)[1], num_clusters)
-    return Grouping(cut.groups, np.ones(len(sequences)))
+def fit(landscape: Landscape, num_clusters: int, config: Graph, seed: int) -> Grouping:
+    """The confidence is the share of a sequence's edges that stay inside its cluster."""
+    groups = landscape.graph(num_clusters).cut(np.random.default_rng(seed))
+    links = landscape.affinity(num_clusters) @ one_hot(groups, num_clusters)
+    return Grouping(groups, links[np.arange(len(groups)), groups] / links.sum(axis=1))

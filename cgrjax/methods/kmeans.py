@@ -13,7 +13,7 @@ from cgrjax.sequences import Codes
 
 
 def fit(sequences: Sequence[Codes], num_clusters: int, config: KMeans, seed: int) -> Grouping:
-    blocks = [np.hstack(block) for block in vector_blocks(sequences, config.features)]
+    blocks = [np.hstack(block) for block in vector_blocks(sequences, config.features, seed)]
     vectors = np.vstack(blocks)[: len(sequences)]
     distances = cluster.KMeans(num_clusters, n_init=10, random_state=seed).fit_transform(vectors)
     return Grouping(distances.argmin(axis=1), margin_confidence(distances**2))
