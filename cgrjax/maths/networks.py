@@ -84,7 +84,7 @@ class DropoutMLP(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Array, *, training: bool = False) -> Heads:
-        embedding = _normal_dense(_drop_half(nn.relu(_normal_dense(inputs, 512)), training), 64)
+        embedding = _normal_dense(_drop_half(nn.relu(InputLayer(512)(inputs)), training), 64)
         return Heads(embedding, _normal_dense(_drop_half(nn.relu(embedding), training), self.num_clusters))
 
 
@@ -95,8 +95,39 @@ class SmallMLP(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: Array, *, training: bool = False) -> Heads:
-        hidden = nn.leaky_relu(_normal_dense(_drop_half(nn.relu(_normal_dense(inputs, 400)), training), 128))
+        hidden = nn.leaky_relu(_normal_dense(_drop_half(nn.relu(InputLayer(400)(inputs)), training), 128))
         return Heads(_normal_dense(hidden, 64), _normal_dense(_drop_half(hidden, training), self.num_clusters))
+
+
+class InputLayer(nn.Module):
+    """A dense layer on thousands of inputs, which is nearly all the work of its network.
+
+    Its products take bfloat16 and sum in float32. No gradient flows to the inputs.
+    """
+
+    size: int
+
+    @nn.compact
+    def __call__(self, inputs: Array) -> Array:
+        start = nn.initializers.variance_scaling(2, "fan_in", "normal", in_axis=1, out_axis=0)
+        kernel = self.param("kernel", start, (self.size, inputs.shape[1]))
+        return _project(inputs, kernel) + self.param("bias", nn.initializers.zeros, (self.size,))
+
+
+def _short_product(left: Array, right: Array) -> Array:
+    return jnp.dot(left.astype(jnp.bfloat16), right.astype(jnp.bfloat16), preferred_element_type=jnp.float32)
+
+
+@jax.custom_vjp
+def _project(inputs: Array, kernel: Array) -> Array:
+    return _short_product(inputs, kernel.T)
+
+
+# XLA's fast CPU kernel takes no transposed left operand, so the barrier makes it copy this small one.
+_project.defvjp(
+    lambda inputs, kernel: (_project(inputs, kernel), inputs),
+    lambda inputs, cotangent: (None, _short_product(jax.lax.optimization_barrier(cotangent.T), inputs)),
+)
 
 
 def _uniform(fan_in: int) -> nn.initializers.Initializer:
