@@ -31,6 +31,8 @@ class Grouping:
     """[members, n]: each member's own answer, in the numbering of `groups`."""
     losses: NDArray[np.floating] | None = None
     """[members, steps]"""
+    member_probabilities: NDArray[np.floating] | None = None
+    """[members, n, K], each member in its own numbering."""
 
     def without_empty_groups(self) -> "Grouping":
         used = np.unique(self.groups[self.groups >= 0])

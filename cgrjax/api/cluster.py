@@ -38,7 +38,7 @@ from cgrjax.results import (
     number_by_size,
 )
 from cgrjax.runtime import cache_compilations
-from cgrjax.sequences import Sequences, merge_repeats, why_unusable
+from cgrjax.sequences import Codes, Sequences, merge_repeats, why_unusable
 
 UNLIKE = "unlike any cluster: an outlier, a contaminant or a short fragment"
 
@@ -79,7 +79,7 @@ def cluster(
     truth = read_labels(labels, sequences)
     run.lap("read")
     with resumable(run, sequences.codes, every=checkpoint_every):
-        result = _cluster(_Usable(sequences), num_clusters, config, seed)
+        result = _cluster(Usable(sequences), num_clusters, config, seed)
         run.lap("cluster")
         if truth:
             result = replace(result, scores=score_clusters(truth, result.answers))
@@ -94,7 +94,7 @@ def cluster(
 
 def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
     """`cgrjax predict` with a model that `cluster` saved."""
-    usable = _Usable(read_sequences(inputs, per_file=per_file))
+    usable = Usable(read_sequences(inputs, per_file=per_file))
     numbers, files = model.arrays["numbers"], usable.sequences.files
     if not usable.codes:
         return usable.assign(np.zeros(0, np.intp), np.zeros(0), numbers), files
@@ -103,7 +103,7 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     return usable.assign(placed.groups, placed.confidence, numbers), files
 
 
-class _Usable:
+class Usable:
     """The n records that can be compared, and the way back from them to every input."""
 
     def __init__(self, sequences: Sequences) -> None:
@@ -111,6 +111,15 @@ class _Usable:
         self.rows = [row for row, note in enumerate(self.notes) if not note]
         self.ids = [sequences.ids[row] for row in self.rows]
         self.codes = [sequences.codes[row] for row in self.rows]
+
+    def distinct(self, num_clusters: int) -> tuple[list[Codes], NDArray[np.intp]]:
+        """As `merge_repeats`, if that leaves enough for so many clusters."""
+        if not self.codes:
+            raise DataError(f"no sequence can be used; the first, {self.sequences.ids[0]!r}: {self.notes[0]}")
+        distinct, places = merge_repeats(self.codes)
+        if num_clusters > len(distinct):
+            raise DataError(f"cannot make {num_clusters} clusters from {len(distinct)} distinct usable sequences")
+        return distinct, places
 
     def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
         """Values [n, ...] become [inputs, ...]."""
@@ -124,26 +133,26 @@ class _Usable:
         return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes)
 
 
-def _cluster(usable: _Usable, num_clusters: int | None, config: ClusterMethod, seed: int) -> Clustering:
-    if not usable.codes:
-        raise DataError(f"no sequence can be used; the first, {usable.sequences.ids[0]!r}: {usable.notes[0]}")
-    distinct, places = merge_repeats(usable.codes)
-    needed, limit = num_clusters or 1, config.landmarks if isinstance(config, OnLandmarks) else DEFAULT_LANDMARKS
-    if needed > len(distinct):
-        raise DataError(f"cannot make {needed} clusters from {len(distinct)} distinct usable sequences")
+def survey_landmarks(distinct: list[Codes], places: NDArray[np.intp], limit: int, num_clusters: int) -> Survey:
+    enough = len(distinct) <= limit or 4 * num_clusters <= limit
+    require(enough, f"{limit} landmarks serve at most {limit // 4} clusters; raise --landmarks")
+    return Survey.for_learning(distinct, places, limit, num_clusters)
+
+
+def _cluster(usable: Usable, num_clusters: int | None, config: ClusterMethod, seed: int) -> Clustering:
+    (distinct, places), needed = usable.distinct(num_clusters or 1), num_clusters or 1
     cache_compilations()
     evidence: list[CountEvidence] = []
     if isinstance(config, OnLandmarks):
-        enough = len(distinct) <= limit or 4 * needed <= limit
-        require(enough, f"{limit} landmarks serve at most {limit // 4} clusters; raise --landmarks")
-        survey = Survey.for_learning(distinct, places, limit, needed)
+        survey = survey_landmarks(distinct, places, config.landmarks, needed)
         if num_clusters is None:
             num_clusters, evidence = choose_count(survey.landscape, seed)
         grouping = _fit(survey.landscape_of(config.features, seed), num_clusters, config, seed)
         extended = survey.extend(grouping, supported_counts(evidence) if num_clusters > 1 else [], seed)
     else:
         if num_clusters is None and not config.finds_count:
-            num_clusters, evidence = choose_count(Survey.for_learning(distinct, places, limit, needed).landscape, seed)
+            survey = survey_landmarks(distinct, places, DEFAULT_LANDMARKS, needed)
+            num_clusters, evidence = choose_count(survey.landscape, seed)
         grouping = _fit(usable.codes, num_clusters, config, seed)
         extended = extend_complete(usable.codes, grouping)
     return _describe(usable, grouping, extended, evidence)
@@ -158,7 +167,7 @@ def _fit(items: Sized, num_clusters: int | None, config: ClusterMethod, seed: in
     return grouping.without_empty_groups()
 
 
-def _describe(usable: _Usable, grouping: Grouping, extended: Extended, evidence: list[CountEvidence]) -> Clustering:
+def _describe(usable: Usable, grouping: Grouping, extended: Extended, evidence: list[CountEvidence]) -> Clustering:
     placed, levels, readout, linkage = extended
     numbers = number_by_size(placed.groups)
     return Clustering(

@@ -38,6 +38,7 @@ class Contrastive(OnLandmarks):
     """Twin-contrastive networks that refine graph cuts and vote."""
 
     name = "contrastive"
+    sweepable = ("alpha", "temperature", "learning_rate")
 
     members: int = 5
     """Networks in the ensemble."""

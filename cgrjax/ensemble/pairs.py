@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,8 +15,9 @@ from scipy.special import softmax
 
 from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
-from cgrjax.ensemble.study import Plan, Trial, Verdict
+from cgrjax.ensemble.study import Plan, Trial
 from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, take
+from cgrjax.ensemble.vote import renumber_like
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.networks import Heads
@@ -123,11 +124,13 @@ class PairStudy:
         data = jnp.asarray(np.stack([self.mimics(trial) for trial in trials]))  # aligned, so CPU devices share it
         return Plan(self.recipe, data, own, self.config.epochs * epoch_steps)
 
-    def vote(self, trial: Trial, trained: Trained) -> Verdict:
+    def vote(self, trial: Trial, settings: Settings, trained: Trained) -> Grouping:
         heads = [self._apply(take(trained.variables, [member])) for member in range(self.config.members)]
         embeddings, logits = map(np.concatenate, zip(*heads, strict=True))
         probabilities = softmax(logits, axis=2)
-        return Verdict(self.decide(trial, probabilities, embeddings), probabilities, trained.losses)
+        grouping = self.decide(trial, probabilities, embeddings)
+        member_groups = np.array([renumber_like(own, grouping.groups) for own in probabilities.argmax(axis=2)])
+        return replace(grouping, member_groups=member_groups, losses=trained.losses, member_probabilities=probabilities)
 
     def _apply(self, variables: Any) -> Heads:
         """One member on all sequences, in batches no larger than those that it trained on."""

@@ -8,7 +8,6 @@ import numpy as np
 from cgrjax.ensemble.layout import Footprint, agree, even_chunk, memory_limit
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.trainer import Trained, member_seeds, take, train
-from cgrjax.maths.kmeans import Floats
 from cgrjax.results import Grouping
 from cgrjax.runtime import log
 
@@ -33,14 +32,6 @@ class Plan(NamedTuple):
     watch: Any = None
 
 
-class Verdict(NamedTuple):
-    grouping: Grouping
-    probabilities: Floats
-    """Each member's own answer [members, n, K]."""
-    losses: Floats
-    """[members, steps]"""
-
-
 class Study(Protocol):
     """A neural method, with everything prepared that depends on the sequences alone."""
 
@@ -50,10 +41,11 @@ class Study(Protocol):
 
     def plan(self, trials: Sequence[Trial]) -> Plan: ...
 
-    def vote(self, trial: Trial, trained: Trained) -> Verdict: ...
+    def vote(self, trial: Trial, settings: Any, trained: Trained) -> Grouping:
+        """From the settings and the networks of one trial's members."""
 
 
-def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Verdict]:
+def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Grouping]:
     """Train the trials in as few rounds as memory allows. All rounds have one shape, and so one compiled step."""
     size, footprint = trials[0].config.members, study.footprint
     room = int(agree(np.float32(min(ROUND_BYTES, memory_limit() // 4))))
@@ -64,11 +56,11 @@ def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Verdict]:
             log.info(f"Ensembles {start + 1} to {start + len(wanted)} of {len(trials)}.")
         padded = wanted + wanted[-1:] * (at_once - len(wanted))
         seeds = np.concatenate([member_seeds(trial.seed, size) for trial in padded])
-        whole = footprint._replace(data=at_once * footprint.data)
-        trained = train(seeds=seeds, footprint=whole, **study.plan(padded)._asdict())
+        plan = study.plan(padded)
+        trained = train(seeds=seeds, footprint=footprint._replace(data=at_once * footprint.data), **plan._asdict())
         for place, trial in enumerate(wanted):
-            yield study.vote(trial, take(trained, slice(place * size, (place + 1) * size)))
+            yield study.vote(trial, *take((plan.settings, trained), slice(place * size, (place + 1) * size)))
 
 
 def run_once(study: Study, config: Any, seed: int) -> Grouping:
-    return next(run_trials(study, [Trial(config, seed)])).grouping
+    return next(run_trials(study, [Trial(config, seed)]))

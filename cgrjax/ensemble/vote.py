@@ -34,3 +34,15 @@ def kmeans_vote(rng: np.random.Generator, probabilities: Floats) -> Floats:
     num_clusters = min(probabilities.shape[2], len(np.unique(answers, axis=0)))  # equal answers stay together
     nearness = 1 / np.maximum(squared_distances(answers, kmeans(rng, answers, num_clusters).centres), 1e-12)
     return nearness / nearness.sum(axis=1, keepdims=True)
+
+
+def renumber_like(groups: NDArray[np.intp], reference: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Groups [n] under the numbers of their one-to-one best matches in `reference` [n]; -1 for those left over.
+
+    >>> renumber_like(np.array([0, 0, 1, 1, 2]), np.array([1, 1, 0, 0, 0])).tolist()
+    [1, 1, 0, 0, -1]
+    """
+    overlaps = one_hot(groups, groups.max() + 1).T @ one_hot(reference, reference.max() + 1)
+    numbers, (own, matched) = np.full(len(overlaps), -1), linear_sum_assignment(overlaps, maximize=True)
+    numbers[own] = matched
+    return numbers[groups]

@@ -4,6 +4,7 @@ It keeps CGRclust's two heads and losses. The inputs are principal coordinates o
 similarities, and the second view of a landmark is a neighbour in their graph, not a mutated copy.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -15,8 +16,10 @@ from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
 from cgrjax.configs.cluster import DEFAULT_LANDMARKS, Contrastive
+from cgrjax.ensemble.layout import Footprint
 from cgrjax.ensemble.member import Recipe, Views
-from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, train
+from cgrjax.ensemble.study import Plan, Trial, run_once
+from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds
 from cgrjax.ensemble.vote import match_members, soft_vote
 from cgrjax.landmarks.landscape import Graph, Landscape
 from cgrjax.maths.devices import pad_rows
@@ -29,6 +32,7 @@ from cgrjax.results import Grouping
 BATCH_SIZE = 128
 NUM_INPUTS = 64
 NUM_NEIGHBOURS = 64
+FOOTPRINT = Footprint(state=2 * 10**6)
 EXCESSES = (1, 1.5, 2, 2.5, 3)
 """Each member starts from a cut into this many times too many clusters, merged back. So they differ in
 more than their seeds, and a finer cut lets unequal groups come out."""
@@ -58,20 +62,28 @@ class Settings(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """What all members share, whatever their seeds and settings."""
+    """The `Study`: what all members share, whatever their seeds and settings."""
 
     recipe: Recipe
     data: Data
     graph: Graph
+    footprint: Footprint
+
+    def plan(self, trials: Sequence[Trial]) -> Plan:
+        settings = [settings_for(self, config, member_seeds(seed, config.members)) for config, seed in trials]
+        return Plan(
+            self.recipe, self.data, Settings(*map(np.concatenate, zip(*settings, strict=True))), trials[0].config.steps
+        )
+
+    def vote(self, trial: Trial, settings: Settings, trained: Trained) -> Grouping:
+        return vote(self, settings, trained)
 
 
 def fit(landscape: Landscape, num_clusters: int, config: Contrastive, seed: int) -> Grouping:
-    problem, seeds = prepare(landscape, num_clusters), member_seeds(seed, config.members)
-    settings = settings_for(problem, config, seeds)
-    return vote(problem, settings, train(problem.recipe, seeds, problem.data, settings, steps=config.steps))
+    return run_once(study(landscape, num_clusters, config), config, seed)
 
 
-def prepare(landscape: Landscape, num_clusters: int) -> Problem:
+def study(landscape: Landscape, num_clusters: int, config: Contrastive) -> Problem:
     graph = landscape.graph(num_clusters)
     num_outputs = _round_outputs(num_clusters)
     num_inputs = max(NUM_INPUTS, 2 * num_outputs)
@@ -82,7 +94,7 @@ def prepare(landscape: Landscape, num_clusters: int) -> Problem:
         [np.searchsorted(row, quantiles * row[-1]) for row in graph.affinity.cumsum(axis=1)], np.int32
     )
     data = Data(pad_rows(inputs, DEFAULT_LANDMARKS), pad_rows(neighbours, DEFAULT_LANDMARKS), np.int32(len(landscape)))
-    return Problem(Recipe(TwinHeadMLP(num_outputs), draw_views, loss, optimiser), data, graph)
+    return Problem(Recipe(TwinHeadMLP(num_outputs), draw_views, loss, optimiser), data, graph, FOOTPRINT)
 
 
 def settings_for(problem: Problem, config: Contrastive, seeds: NDArray[np.integer]) -> Settings:
@@ -111,7 +123,7 @@ def vote(problem: Problem, settings: Settings, trained: Trained) -> Grouping:
         groups = starts[0][:, orders[0]].argmax(axis=1)
     confidence = soft_vote(probabilities, orders)[np.arange(len(groups)), groups]
     member_groups = np.take_along_axis(allowed, orders[:, None], axis=2).argmax(axis=2)
-    return Grouping(groups, confidence, member_groups, trained.losses)
+    return Grouping(groups, confidence, member_groups, trained.losses, allowed)
 
 
 def draw_views(key: Array, data: Data, settings: Settings, step: Array) -> Views:
