@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cgrjax.api.predict import predict as predict
     from cgrjax.api.score import score as score
     from cgrjax.api.simulate import simulate as simulate
+    from cgrjax.api.sweep import sweep as sweep
     from cgrjax.errors import DataError as DataError
     from cgrjax.errors import UsageError as UsageError
     from cgrjax.io.sequences import read_sequences as read_sequences
@@ -30,6 +31,7 @@ _HOMES = {
     "read_sequences": "io.sequences",
     "score": "api.score",
     "simulate": "api.simulate",
+    "sweep": "api.sweep",
     "use_cores": "runtime",
 }
 __all__ = list(_HOMES)

@@ -9,6 +9,7 @@ from cgrjax.errors import DataError, UsageError
 COMMANDS = {
     "demo": "Simulate genomes, cluster them and print the score",
     "cluster": "Group unlabelled sequences",
+    "sweep": "Train many seeds and settings in one vectorised run",
     "predict": "Place new sequences with a saved model",
     "features": "Export word counts and FCGR images",
     "simulate": "Make labelled test data",

@@ -43,6 +43,7 @@ def renumber_like(groups: NDArray[np.intp], reference: NDArray[np.intp]) -> NDAr
     [1, 1, 0, 0, -1]
     """
     overlaps = one_hot(groups, groups.max() + 1).T @ one_hot(reference, reference.max() + 1)
-    numbers, (own, matched) = np.full(len(overlaps), -1), linear_sum_assignment(overlaps, maximize=True)
+    own, matched = linear_sum_assignment(overlaps, maximize=True)
+    numbers = np.full(len(overlaps) + 1, -1)  # the last is for group -1
     numbers[own] = matched
     return numbers[groups]

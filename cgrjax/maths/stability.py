@@ -1,0 +1,36 @@
+"""How well answers agree with each other. No label is needed."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.maths.kmeans import Floats
+
+
+def adjusted_rand_indices(groups: NDArray[np.intp], others: NDArray[np.intp]) -> Floats:
+    """The ARI [m] of one answer [n] with each of others [m, n]. Group -1 counts as a group.
+
+    Two answers that put everything in one cluster get 0, not 1: a collapsed ensemble must not look stable.
+    """
+    side = max(groups.max(), others.max()) + 2
+    cells = (np.arange(len(others))[:, None] * side + others + 1) * side + groups + 1
+    tables = np.bincount(cells.ravel(), minlength=len(others) * side**2).reshape(-1, side, side).astype(float)
+
+    def pairs(sizes: Floats) -> Floats:
+        return (sizes * (sizes - 1)).reshape(len(others), -1).sum(axis=1)
+
+    first, second = pairs(tables.sum(axis=1)), pairs(tables.sum(axis=2))
+    chance = first * second / max(len(groups) * (len(groups) - 1), 1)
+    room = (first + second) / 2 - chance
+    return np.divide(pairs(tables) - chance, room, out=np.zeros(len(others)), where=room > 0)
+
+
+def by_first_appearance(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Renumber groups [n] so that equal partitions are equal arrays. Group -1 stays.
+
+    >>> by_first_appearance(np.array([2, -1, 0, 2])).tolist()
+    [0, -1, 1, 0]
+    """
+    numbers, placed = np.full(len(groups), -1), groups >= 0
+    _, firsts, inverse = np.unique(groups[placed], return_index=True, return_inverse=True)
+    numbers[placed] = firsts.argsort().argsort()[inverse]
+    return numbers
