@@ -11,12 +11,15 @@ if TYPE_CHECKING:
     from cgrjax.api.demo import demo as demo
     from cgrjax.api.features import export_features as export_features
     from cgrjax.api.hosts import join_hosts as join_hosts
+    from cgrjax.api.outbreak import simulate_outbreak as simulate_outbreak
     from cgrjax.api.predict import predict as predict
     from cgrjax.api.score import score as score
     from cgrjax.api.simulate import simulate as simulate
+    from cgrjax.api.strains import strains as strains
     from cgrjax.api.sweep import sweep as sweep
     from cgrjax.errors import DataError as DataError
     from cgrjax.errors import UsageError as UsageError
+    from cgrjax.io.alignment import read_alignment as read_alignment
     from cgrjax.io.sequences import read_sequences as read_sequences
     from cgrjax.runtime import use_cores as use_cores
 
@@ -28,10 +31,13 @@ _HOMES = {
     "export_features": "api.features",
     "join_hosts": "api.hosts",
     "predict": "api.predict",
+    "read_alignment": "io.alignment",
     "read_sequences": "io.sequences",
     "score": "api.score",
     "simulate": "api.simulate",
     "sweep": "api.sweep",
+    "simulate_outbreak": "api.outbreak",
+    "strains": "api.strains",
     "use_cores": "runtime",
 }
 __all__ = list(_HOMES)

@@ -12,7 +12,7 @@ import cgrjax
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
     {"errors"},
-    {"configs", "results", "runtime", "sequences"},
+    {"alignment", "configs", "results", "runtime", "sequences"},
     {"maths"},
     {"features"},
     {"ensemble", "io", "landmarks"},

@@ -1,0 +1,120 @@
+"""A multiple alignment at three bits a cell, so that 50,000 viral genomes take half a gigabyte."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.sequences import ALPHABET, FOREIGN, Codes, Origin
+
+Indices = NDArray[np.intp]
+Planes = NDArray[np.uint64]
+"""[..., 3, words]: the three bits of each cell's code, 64 columns to a word. The last is set where there is no base."""
+
+LETTERS = "ACGTN-"
+MISSING, GAP = 4, 5
+BLOCK_CELLS = 1 << 20
+"""What is worked on at once. It fits the processor's cache."""
+
+_SPELLINGS = ["A", "C", "G", "TU", ALPHABET[4:].decode() + "X?", "-.~"]
+_CODE_OF = {ord(c): code for code, letters in enumerate(_SPELLINGS) for c in letters + letters.lower()}
+_CODES = bytes(_CODE_OF.get(byte, FOREIGN) for byte in range(256))
+
+
+def encode_row(letters: bytes) -> Codes:
+    """A, C, G, T are 0 to 3; N and the other IUPAC codes are MISSING; anything but a gap is then FOREIGN.
+
+    >>> encode_row(b"AcuR-.")
+    array([0, 1, 3, 4, 5, 5], dtype=uint8)
+    """
+    return np.frombuffer(letters.translate(_CODES), np.uint8)
+
+
+def decode_row(codes: Codes) -> str:
+    return codes.tobytes().translate(LETTERS.encode().ljust(256)).decode()
+
+
+def pack(codes: Codes) -> Planes:
+    """The planes of codes [..., columns]. The last word is filled up with MISSING."""
+    padded = np.full((*codes.shape[:-1], -(-codes.shape[-1] // 64) * 64), MISSING, np.uint8)
+    padded[..., : codes.shape[-1]] = codes
+    return np.stack([np.packbits(padded & bit, axis=-1) for bit in (1, 2, 4)], axis=-2).view(np.uint64)
+
+
+def count_bits(words: NDArray[np.uint64]) -> NDArray[np.int32]:
+    return np.bitwise_count(words).sum(axis=-1, dtype=np.int32)
+
+
+def compare(first: Planes, second: Planes) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The columns where both rows have a base: how many differ, and how many there are. The rows broadcast."""
+    both = ~(first[..., 2, :] | second[..., 2, :])
+    differ = (first[..., 0, :] ^ second[..., 0, :]) | (first[..., 1, :] ^ second[..., 1, :])
+    return count_bits(differ & both), count_bits(both)
+
+
+def compare_pairs(rows: Planes) -> NDArray[np.int32]:
+    """`compare` for every two of n rows: [2, n, n]."""
+    result = np.zeros((2, len(rows), len(rows)), np.int32)
+    for place, row in enumerate(rows):
+        result[:, place, place:] = result[:, place:, place] = compare(row, rows[place:])
+    return result
+
+
+def blocks(items: NDArray[Any], width: int) -> Iterator[NDArray[Any]]:
+    """Slices of the rows `items`, each of which stands for `width` cells. No slice has more than 255 rows."""
+    step = min(max(BLOCK_CELLS // max(width, 1), 1), 255)
+    return (items[start : start + step] for start in range(0, max(len(items), 1), step))
+
+
+def well_covered(counts: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """From counts [6, columns], the columns that hold at least half as many bases as the fullest one."""
+    bases = counts[:4].sum(axis=0)
+    return 2 * bases >= max(bases.max(), 1)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Alignment(Origin):
+    planes: Planes
+    """[n, 3, words]"""
+    width: int
+
+    def __repr__(self) -> str:
+        return f"<alignment of {len(self):,} rows and {self.width:,} columns>"
+
+    def codes(self, rows: Indices, columns: Indices) -> Codes:
+        """[rows, columns]"""
+        places, masks = columns >> 3, (128 >> (columns & 7)).astype(np.uint8)
+        parts = []
+        for block in blocks(rows, len(columns) + self.width // 8):
+            bits = ((self.planes[block].view(np.uint8).take(places, axis=2) & masks) != 0).view(np.uint8)
+            parts.append(bits[:, 0] + 2 * bits[:, 1] + 4 * bits[:, 2])
+        return np.concatenate(parts)
+
+    def count(self, rows: Indices) -> NDArray[np.int32]:
+        """[6, columns]: how many of the rows hold each code."""
+        counts = np.zeros((6, self.width), np.int32)
+        for block in blocks(rows, self.width // 8):
+            low, high, blank = self.planes[block].transpose(1, 0, 2)
+            for code, holds in ((1, low & ~high & ~blank), (2, high & ~low), (3, high & low), (4, blank & ~low)):
+                counts[code] += _count_down(holds, self.width)
+            counts[GAP] += _count_down(blank & low, self.width)
+        counts[0] = len(rows) - counts.sum(axis=0)
+        return counts
+
+    def compare_to(self, rows: Indices, other: Planes) -> NDArray[np.int32]:
+        """`compare` for each of the rows and one other [3, words]: [2, rows]."""
+        return np.hstack([compare(self.planes[block], other) for block in blocks(rows, self.width // 2)])
+
+    def content_order(self) -> Indices:
+        """The rows by a checksum of their cells. The input's order leaves no trace, and any part is a random sample."""
+        return np.lexsort((self.ids, [zlib.crc32(row.data) for row in self.planes]))
+
+
+def _count_down(words: NDArray[np.uint64], width: int) -> NDArray[np.uint8]:
+    """The set bits in each column of at most 255 rows [rows, words]."""
+    # Eight byte-sized counters in a word are added at once, for each of a byte's eight places.
+    places = [((words >> shift) & 0x0101010101010101).sum(axis=0).view(np.uint8) for shift in range(7, -1, -1)]
+    return np.stack(places, axis=1).ravel()[:width]

@@ -1,0 +1,201 @@
+"""`cgrjax strains`: find the strains in an alignment, and say what defines them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cgrjax.alignment import GAP, Alignment, Indices, compare_pairs, decode_row, pack
+from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
+from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Published, StrainMethod, Trees
+from cgrjax.errors import DataError, require
+from cgrjax.io.alignment import NOT_ALIGNED, read_alignment
+from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.model import write_model
+from cgrjax.io.newick import to_newick
+from cgrjax.io.records import Inputs, PathLike
+from cgrjax.io.run import Run, open_text, write_assignments, write_fasta, write_table
+from cgrjax.maths.metrics import score_clusters
+from cgrjax.maths.trees import neighbour_joining, upgma
+from cgrjax.methods.strains import adaptive, tables
+from cgrjax.methods.strains.alleles import Alleles, Fit, Sample
+from cgrjax.methods.strains.mutations import Consensus, Mutation, call_strains, common_ground, list_mutations
+from cgrjax.methods.strains.profiles import Placement, Profiles, backbone, find_strays, screen
+from cgrjax.methods.strains.tables import Table
+from cgrjax.results import Assignments, Model, name_groups, number_by_size
+from cgrjax.runtime import cache_compilations
+from cgrjax.sequences import Codes
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Strains(Assignments):
+    """The strain of every row, and what describes the strains."""
+
+    mutations: list[Mutation]
+    consensus: dict[str, str]
+    """{cluster: its letters in the alignment's columns}"""
+    trees: dict[str, str]
+    """Newick text: "strains", and "sequences" with the ids as leaves."""
+    tables: dict[str, Table]
+    """Each is written to NAME.tsv."""
+
+    def write(self, folder: Path) -> None:
+        write_assignments(folder, self)
+        write_fasta(folder / "consensus.fasta", self.consensus.items())
+        for name, table in self.tables.items():
+            write_table(folder / f"{name}.tsv", *table)
+        for name, text in self.trees.items():
+            with open_text(folder / f"{name}.nwk") as stream:
+                stream.write(text + "\n")
+
+
+def strains(
+    inputs: Inputs | Alignment,
+    num_clusters: int | None = None,
+    *,
+    method: str | StrainMethod = Adaptive.name,
+    reference: str | None = None,
+    trees: Trees | None = None,
+    labels: LabelSource = None,
+    seed: int = DEFAULT_SEED,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Strains:
+    """Find the strains in a multiple alignment.
+
+    Args:
+        inputs: an alignment's files, or {id: letters}.
+        num_clusters: how many strains to make; by default the data decide.
+        method: a method's name, or its settings from `cgrjax.configs.strains`.
+        reference: the id of the row that mutations are named and numbered by.
+        trees: how the trees are built.
+        labels: a table or {id: label}. They only score the result.
+        seed: for the k-means of the published methods. The default method draws nothing at random.
+        out: a folder for the tables, the trees and a model for `predict`.
+        force: replace the results that `out` holds.
+
+    >>> rows = {"a": "ACGTACGTAC", "b": "ACGTACGTAC", "c": "ACGTACGTAC", "d": "ATGTACGAAC", "e": "ATGTACGAAN"}
+    >>> found = strains(rows, 2, reference="a")
+    >>> found.answers, [change.mutation for change in found.mutations]
+    (['1', '1', '1', '2', '2'], ['C2T', 'T8A'])
+    """
+    config, trees = choose_method(method, STRAIN_METHODS), trees or Trees()
+    within = num_clusters is None or 0 < num_clusters <= MAX_STRAINS
+    require(within, f"--clusters must be from 1 to {MAX_STRAINS}, not {num_clusters}")
+    check_seed(seed)
+    settings: dict[str, Any] = {"num_clusters": num_clusters, "reference": reference, "trees": trees, "seed": seed}
+    run = Run("strains", out, force=force, method=config, **settings)
+    alignment = read_alignment(inputs)
+    if reference is not None and reference not in alignment.ids:
+        raise DataError(f"{_source(alignment)}no row has the id {reference!r}; the first is {alignment.ids[0]!r}")
+    truth = read_labels(labels, alignment)
+    run.lap("read")
+    sample, typical, notes = _choose_rows(alignment)
+    fit = _fit(sample, num_clusters, config, seed)
+    run.lap("cluster")
+    consensus = call_strains(sample, fit.groups)
+    profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
+    placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
+    result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
+    run.lap("describe")
+    if truth:
+        result = replace(result, scores=score_clusters(truth, result.answers))
+        run.lap("score")
+    if run.out:
+        with run.saving(alignment.files, scores=result.scores, min_entropy=fit.min_entropy) as folder:
+            result.write(folder)
+            write_model(folder, Model("strains", {"method": config.name}, profiles.to_arrays()))
+    return result
+
+
+def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
+    """Put new rows of the same alignment in saved strains. One that is unlike them all is "unassigned"."""
+    require(not per_file, "--per-file does not apply to the rows of an alignment")
+    profiles = Profiles.from_arrays(model.arrays)
+    alignment = read_alignment(inputs, width=len(profiles.backbone))
+    notes, _ = screen(alignment, profiles.backbone)
+    rows = np.flatnonzero([not note for note in notes])
+    placed = profiles.place(alignment, rows, profiles.alleles.states(alignment, rows))
+    placed.groups[placed.far] = -1
+    return _assign(alignment, rows, placed, notes), alignment.files
+
+
+def _choose_rows(alignment: Alignment) -> tuple[Sample, Codes, list[str]]:
+    """The usable rows, the backbone that they were measured against, and the notes for the other rows."""
+    order = alignment.content_order()
+    counts = alignment.count(order)
+    typical = backbone(counts)
+    notes, unrelated = screen(alignment, typical)
+    usable = np.array([not note for note in notes])
+    rows = order[usable[order]]
+    if not len(rows):
+        raise DataError(f"{_source(alignment)}every row is mostly missing; if they are fragments, use `cgrjax cluster`")
+    strays = find_strays(alignment, rows[unrelated[rows]], rows, typical)
+    if 2 * len(strays) >= len(rows):
+        raise DataError(f"{_source(alignment)}the rows have one length, but their bases do not line up; {NOT_ALIGNED}")
+    for row in strays:
+        usable[row], notes[row] = False, "lines up with no other row"
+    counts -= alignment.count(np.flatnonzero(~usable))
+    rows, alleles = order[usable[order]], Alleles.choose(counts)
+    return Sample(alignment, rows, counts, alleles, alleles.states(alignment, rows)), typical, notes
+
+
+def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: int) -> Fit:
+    """The method's answer, with group 0 the largest."""
+    if isinstance(config, Published):
+        from cgrjax.methods.strains import published  # only these need JAX
+
+        cache_compilations()
+        fit = published.fit(sample, num_clusters, config, seed)
+    else:
+        assert isinstance(config, Adaptive)
+        fit = adaptive.fit(sample, num_clusters, config)
+    return fit._replace(groups=number_by_size(fit.groups)[fit.groups] - 1)
+
+
+def _assign(alignment: Alignment, rows: Indices, placed: Placement, notes: list[str]) -> Assignments:
+    groups, confidence = np.full(len(alignment), -1), np.zeros(len(alignment))
+    groups[rows], confidence[rows] = placed.groups, placed.confidence
+    for row, note in zip(rows.tolist(), placed.notes, strict=True):
+        notes[row] = note
+    return Assignments(alignment.ids, name_groups(groups, np.arange(groups.max() + 1) + 1), confidence, notes)
+
+
+def _describe(
+    assignments: Assignments, sample: Sample, fit: Fit, consensus: Consensus, reference: str | None, trees: Trees
+) -> Strains:
+    alignment, columns = sample.alignment, np.arange(sample.alignment.width)
+    if reference is None:
+        baseline, positions = common_ground(consensus.codes), columns + 1
+    else:
+        baseline = alignment.codes(np.array([alignment.ids.index(reference)]), columns)[0]
+        positions = np.cumsum(baseline != GAP)
+    mutations = list_mutations(sample, fit.groups, consensus, baseline, positions)
+    names, between = [str(group + 1) for group in range(len(consensus.codes))], compare_pairs(pack(consensus.codes))[0]
+    leaves = tables.choose_leaves(fit.groups, trees.leaves)
+    ids, distances = (
+        [alignment.ids[row] for row in sample.rows[leaves]],
+        tables.row_distances(sample, sample.rows[leaves]),
+    )
+    build = upgma if trees.tree == "upgma" else neighbour_joining
+    return Strains(
+        **vars(assignments),
+        mutations=mutations,
+        consensus=dict(zip(names, map(decode_row, consensus.codes), strict=True)),
+        trees={"strains": to_newick(build(between), names), "sequences": to_newick(build(distances), ids)},
+        tables={
+            "strains": tables.summary_table(np.bincount(fit.groups), mutations),
+            "mutations": Table(Mutation._fields, mutations),
+            "distances": tables.square_table("cluster", names, between),
+            "sequence_distances": tables.square_table("sequence_id", ids, distances.round().astype(int)),
+            "columns": tables.columns_table(sample, fit, positions),
+            "elbow": tables.elbow_table(fit),
+            "embedding": tables.embedding_table(sample, fit, leaves, distances),
+            "sites": tables.sites_table(sample, fit, leaves),
+        },
+    )
+
+
+def _source(alignment: Alignment) -> str:
+    return f"{alignment.files[0]}: " if alignment.files else ""

@@ -1,0 +1,52 @@
+"""Coordinates from distances. A point's weight is the number of identical rows that it stands for."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.maths.graph import leading_eigenpairs
+from cgrjax.maths.kmeans import Floats
+
+Weights = NDArray[np.intp]
+
+
+def neighbour_graph(distances: Floats, weights: Weights, neighbours: int) -> NDArray[np.bool_]:
+    """[n, n]: whether either point is among the other's nearest. Ties are all in, so no order matters."""
+    order = np.argsort(distances, axis=1)
+    last = np.minimum((weights[order].cumsum(axis=1) <= neighbours).sum(axis=1), len(weights) - 1)
+    near = distances <= np.take_along_axis(distances, np.take_along_axis(order, last[:, None], 1), 1)
+    return near | near.T
+
+
+def laplacian_eigenpairs(affinity: Floats, weights: Weights, count: int, *, normalised: bool) -> tuple[Floats, Floats]:
+    """The smallest eigenvalues [count], rising, and their vectors [n, count], of D - A or of I - D^-½ A D^-½.
+
+    The diagonal of `affinity` [n, n] joins identical rows, but no row to itself.
+    """
+    root = np.sqrt(weights)
+    links = affinity * root * root[:, None] - np.diag(affinity.diagonal())
+    degrees = np.maximum(affinity @ weights - affinity.diagonal(), 1e-12)
+    laplacian = np.diag(degrees) - links
+    if normalised:
+        laplacian /= np.sqrt(degrees * degrees[:, None])
+    values, vectors = leading_eigenpairs(-laplacian, count)
+    return -values, vectors / root[:, None]
+
+
+def geodesics(distances: Floats, graph: NDArray[np.bool_]) -> Floats:
+    """Shortest paths [n, n] between distinct points. Where there is none: the longest, or the distance if larger."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import shortest_path
+
+    paths = shortest_path(csr_array(distances * graph))
+    reachable = np.isfinite(paths)
+    return np.where(reachable, paths, np.maximum(distances, paths[reachable].max()))
+
+
+def classical_scaling(distances: Floats, count: int, weights: Weights) -> Floats:
+    """Coordinates [n, up to count] that best match distances [n, n]: U Λ^½ of the positive eigenvalues."""
+    shares, root, squares = weights / weights.sum(), np.sqrt(weights), distances**2
+    means = squares @ shares
+    products = (means + means[:, None] - means @ shares - squares) / 2
+    values, vectors = leading_eigenpairs(products * root * root[:, None], count)
+    axes = max((values > 1e-9 * values[0]).sum(), 1)
+    return (vectors * np.sqrt(np.maximum(values, 0)) / root[:, None])[:, :axes]

@@ -1,0 +1,95 @@
+"""The spectral and ISOMAP routes of J. Meehl, "Covid Sequence Clustering" (2024).
+
+Rows that are identical in the kept columns are one point with a weight. That changes no result,
+since a row's neighbours include every row that ties with its last one.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.alignment import Indices, blocks
+from cgrjax.configs.strains import Isomap, Published, Spectral
+from cgrjax.errors import DataError
+from cgrjax.maths.columns import entropy, mixture_cut
+from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
+from cgrjax.maths.hamming import hamming
+from cgrjax.maths.kmeans import Floats, kmeans
+from cgrjax.methods.strains.alleles import Fit, Sample
+from cgrjax.sequences import Codes
+
+MAX_POINTS = 5000
+ELBOW_RESTARTS, ELBOW_ROWS = 25, 2000
+
+
+def fit(sample: Sample, num_clusters: int | None, config: Published, seed: int) -> Fit:
+    rng = np.random.default_rng(seed)
+    columns, min_entropy = choose_columns(rng, sample.counts, config)
+    patterns, places, weights = _distinct_rows(sample, columns)
+    kept = f"in the {len(columns):,} columns that --max-missing and --min-entropy keep"
+    if num_clusters and num_clusters > len(patterns):
+        raise DataError(f"cannot make {num_clusters} clusters from {len(patterns)} distinct usable sequences {kept}")
+    if len(patterns) > MAX_POINTS:
+        limit = f"{config.name} takes {MAX_POINTS:,}, and the default method any number"
+        raise DataError(f"{len(patterns):,} rows are distinct {kept}; {limit}")
+    if len(patterns) == 1:
+        return Fit(places, columns, np.zeros(1), np.zeros((len(places), 1)), min_entropy)
+    distances = np.asarray(hamming(patterns, patterns), float)
+    if isinstance(config, Spectral):
+        points = _spectral(distances, weights, num_clusters, config)[places]
+    else:
+        assert isinstance(config, Isomap)
+        paths = geodesics(distances, neighbour_graph(distances, weights, config.neighbours))
+        points = classical_scaling(paths, config.dimensions or len(paths), weights)[places]
+    curve = _elbow_curve(rng, points, max(config.max_clusters, num_clusters or 0))
+    count = num_clusters or find_elbow(curve)
+    return Fit(kmeans(rng, points, count, restarts=ELBOW_RESTARTS).groups, columns, curve, points, min_entropy)
+
+
+def choose_columns(rng: np.random.Generator, counts: NDArray[np.int32], config: Published) -> tuple[Indices, float]:
+    """The columns with few missing bases and enough entropy, from counts [6, columns]; and that least entropy."""
+    full = counts[4:].sum(axis=0) < config.max_missing * counts[:, 0].sum()
+    entropies = entropy(counts) * full
+    cut = mixture_cut(rng, entropies[entropies > 0]) if config.min_entropy == "auto" else config.min_entropy
+    return np.flatnonzero(entropies > cut), cut
+
+
+def _distinct_rows(sample: Sample, columns: Indices) -> tuple[Codes, Indices, Indices]:
+    """With each missing base imputed: the distinct rows, the place of each row among them, and their counts."""
+    commonest = sample.counts[:4, columns].argmax(axis=0).astype(np.uint8)
+    seen: dict[bytes, int] = {}
+    places = []
+    for block in blocks(sample.rows, len(columns)):
+        codes = sample.alignment.codes(block, columns)
+        places += [seen.setdefault(row.tobytes(), len(seen)) for row in np.where(codes < 4, codes, commonest)]
+    patterns = np.frombuffer(b"".join(seen), np.uint8).reshape(len(seen), len(columns))
+    return patterns, np.array(places), np.bincount(places)
+
+
+def _spectral(distances: Floats, weights: Indices, num_clusters: int | None, config: Spectral) -> Floats:
+    # With the mean distance as its width, the kernel neither cuts an outlier loose nor flattens a complete graph.
+    width = weights @ distances @ weights / weights.sum() ** 2
+    affinity = neighbour_graph(distances, weights, config.neighbours) * np.exp(-((distances / width) ** 2))
+    count = config.dimensions or num_clusters
+    normalised = config.laplacian == "normalised"
+    values, vectors = laplacian_eigenpairs(affinity, weights, count or config.max_clusters + 1, normalised=normalised)
+    if not count and len(values) > 2:
+        # Where there is no further distinct row, the next eigenvalue is that of two identical ones: their degree.
+        last = 1 if normalised else (affinity @ weights).max()
+        count = 2 + int(np.diff(np.append(values, last)[1 : config.max_clusters + 1]).argmax())
+    return vectors[:, :count]
+
+
+def _elbow_curve(rng: np.random.Generator, points: Floats, max_clusters: int) -> Floats:
+    """The k-means inertia for 1, 2, ... clusters; estimated on the first rows where there are many."""
+    some = points[:ELBOW_ROWS]
+    counts = range(1, min(max_clusters, len(np.unique(some, axis=0))) + 1)
+    return np.array([kmeans(rng, some, k, restarts=ELBOW_RESTARTS).inertia for k in counts]) * len(points) / len(some)
+
+
+def find_elbow(inertias: Floats) -> int:
+    """The count at which the inertia falls by the largest factor. What is below 1 % of the first is noise.
+
+    >>> find_elbow(np.array([100, 60, 30, 4, 3, 2]))
+    4
+    """
+    return 1 + int(np.append(0, -np.diff(np.log(inertias + inertias[0] / 100 + 1e-30))).argmax())
