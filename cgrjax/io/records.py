@@ -6,12 +6,15 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
 from xopen import xopen
 
 from cgrjax.errors import DataError
+from cgrjax.io.phylip import parse_phylip
 
 PathLike = str | os.PathLike[str]
 Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
@@ -28,7 +31,7 @@ _FIRST_WORDS = {
     "clustal": rb"CLUSTAL|MUSCLE|PROBCONS|Kalign",
     "stockholm": rb"# STOCKHOLM",
     "nexus": rb"(?i:#NEXUS)",
-    "phylip": rb"\d+[ \t]+\d+[ \t]*[\r\n]",
+    "phylip": rb"\d+[ \t]+\d+[ \tIiSs]*[\r\n]",
 }
 _FILE_SUFFIX = re.compile(
     r"(\.(fa|fas|fasta|fna|ffn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbff|genbank|embl|aln|clustal|clw"
@@ -36,6 +39,7 @@ _FILE_SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _COMMENT_LINE = re.compile(r"^[ \t]*[;#].*", re.MULTILINE)
+_BASE = re.compile(rb"[ACGTUacgtu]")
 _LAYOUT = b" \t\n\v\f\x1a0123456789"
 
 
@@ -57,7 +61,7 @@ def read_records(inputs: Inputs) -> Iterator[Record]:
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
-        return (Record(str(name), "", _letters(str(text))) for name, text in inputs.items())
+        return _fill_matches(Record(str(name), "", _letters(str(text))) for name, text in inputs.items())
     return with_unique_ids(record for path in list_files(inputs) for record in read_file(path))
 
 
@@ -102,6 +106,31 @@ def _sequence_files(folder: Path) -> list[Path]:
 
 def read_file(path: Path) -> Iterator[Record]:
     """The records of one file. Its content, not its name, tells the format and the compression."""
+    return _fill_matches(_read_as_spelled(path))
+
+
+def _fill_matches(records: Iterator[Record]) -> Iterator[Record]:
+    """Spell out the dots of an alignment in which they mean "as in the first row".
+
+    That is so if the next row with any base has dots, and never repeats a base of the first. Elsewhere a dot is a gap.
+    """
+    head = []
+    for record in records:
+        head.append(record)
+        if len(head) > 1 and (len(record.letters) != len(head[0].letters) or _BASE.search(record.letters)):
+            break
+    dotted = len(head) > 1 and len(head[0].letters) == len(head[-1].letters) and b"." in head[-1].letters
+    if dotted:
+        first, last = (np.frombuffer(head[place].letters.upper(), np.uint8) for place in (0, -1))
+        dotted = not _BASE.search(first[first == last].tobytes())
+    for record in chain(head, records):
+        if dotted and len(record.letters) == len(first):
+            letters = np.frombuffer(record.letters, np.uint8)
+            record = record._replace(letters=np.where(letters == ord("."), first, letters).tobytes())
+        yield record
+
+
+def _read_as_spelled(path: Path) -> Iterator[Record]:
     empty = True
     try:
         with xopen(sys.stdin.buffer if path == STANDARD_INPUT else path, "rb", threads=0) as raw:
@@ -170,15 +199,13 @@ def _parse_with_biopython(text: IO[str], form: str) -> Iterator[tuple[str, str]]
         yield from ((title, letters) for title, letters, _ in FastqGeneralIterator(text))
         return
     whole = text.read().lstrip()
-    if form in ("genbank", "embl") and not whole.rstrip().endswith("//"):
+    if form == "phylip":
+        yield from parse_phylip(whole)
+        return
+    if form in ("genbank", "embl", "stockholm") and not whole.rstrip().endswith("//"):
         raise DataError("the file is cut off: its last record does not end in //")
     with warnings.catch_warnings(action="ignore"):  # Biopython's remarks concern annotations
-        try:
-            records = list(SeqIO.parse(io.StringIO(whole), "phylip-relaxed" if form == "phylip" else form))
-        except ValueError:
-            if form != "phylip":
-                raise
-            records = list(SeqIO.parse(io.StringIO(whole), "phylip-sequential"))
+        records = list(SeqIO.parse(io.StringIO(whole), form))
     for record in records:
         description = record.description if form in ("genbank", "embl") else ""
         yield f"{'_'.join(record.id.split())} {description}", str(record.seq) if record.seq.defined else ""
