@@ -1,4 +1,4 @@
-from cgrjax.cli.main import main
+from cgrjax.cli.main import console
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(console())

@@ -19,6 +19,7 @@ def use_cores(threads: int | None = None) -> None:
     XLA runs most operations of a CPU device on one core, so each core becomes a device.
     """
     require(threads is None or threads > 0, "--threads must be at least 1")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # or its idle threads spin on the cores that XLA needs
     if threads:
         from threadpoolctl import threadpool_limits
 

@@ -1,5 +1,6 @@
 """Pick the command, run it, and turn a user's mistake into one line."""
 
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -17,6 +18,15 @@ COMMANDS = {
     "score": "Compare clusters with labels",
 }
 """Each has a module here with `run(argv)`. Only the chosen one is imported."""
+
+
+def console() -> int:
+    """`main`, in a process of its own."""
+    # Importing and tracing make many lasting objects. Searching them for cycles takes a tenth of a usual run.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

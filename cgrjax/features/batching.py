@@ -15,6 +15,7 @@ from cgrjax.sequences import PAD, Codes
 
 BATCH_SIZE = 1 << 21
 """About the most bases, and the most output values, that a device holds for one batch."""
+MOST_ROWS = 128
 LONGEST_PIECE = 1 << 19
 SHORTEST_ROW = 1 << 10
 
@@ -70,7 +71,7 @@ def map_batches(
         # Packing the next batch overlaps with the devices' work on this one.
         while done < len(pieces) and len(running) < 2:
             width = _row_width(len(pieces[done][2]))
-            num_rows = max(BATCH_SIZE // max(width, output_for(width).size), 1) * local_mesh().size
+            num_rows = max(min(BATCH_SIZE // max(width, output_for(width).size), MOST_ROWS), 1) * local_mesh().size
             batch, done = pieces[done : done + num_rows], done + num_rows
             rows, names = np.full((num_rows, width), PAD, np.uint8), np.zeros((num_rows, 2), np.uint32)
             for row, (owner, number, codes) in enumerate(batch):

@@ -1,18 +1,15 @@
 """Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
 
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.features.batching import map_sequences
-from cgrjax.features.words import correct_background, reverse_complements, spaced_counts
-from cgrjax.maths.devices import pad_rows
+from cgrjax.features.words import canonical_words, correct_background, spaced_counts
+from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block
 from cgrjax.sequences import Codes
 
@@ -38,32 +35,22 @@ def signature_blocks(sequences: Sequence[Codes], patterns: Sequence[str] = SPACE
 
 
 def _word_blocks(
-    sequences: Sequence[Codes], patterns: Sequence[str], finish: Callable[[NDArray[np.int32]], Array]
+    sequences: Sequence[Codes], patterns: Sequence[str], finish: Callable[[Array], Array]
 ) -> Iterator[Block]:
     for start in range(0, len(sequences), BLOCK_ROWS):
         chunk = sequences[start : start + BLOCK_ROWS]
         counts = (map_sequences(spaced_counts, chunk, pattern=pattern, span=len(pattern)) for pattern in patterns)
-        yield tuple(finish(pad_rows(view, BLOCK_ROWS)) for view in counts)
+        yield tuple(map_rows(finish, pad_rows(view, BLOCK_ROWS)) for view in counts)
 
 
-@jax.jit
-@jax.vmap
 def _frequencies(counts: Array) -> Array:
     return counts / jnp.maximum(counts.sum(), 1)
 
 
-@jax.jit
-@jax.vmap
 def _signature(counts: Array) -> Array:
-    values = correct_background(counts, both_strands=True)[canonical_words(counts.size.bit_length() // 2)]
+    values = correct_background(counts, both_strands=True, once=True)
     values -= values.mean()
     return values / jnp.maximum(jnp.linalg.norm(values), 1e-12)
-
-
-@cache
-def canonical_words(k: int) -> NDArray[np.intp]:
-    """The words that come no later in the alphabet than their reverse complements."""
-    return np.flatnonzero(np.arange(4**k) <= reverse_complements(k))
 
 
 def spell_signature_word(pattern: str, column: int) -> str:

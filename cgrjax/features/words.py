@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from cgrjax.configs.common import check_k
 from cgrjax.configs.features import check_pattern
+from cgrjax.maths.devices import one_at_a_time_on_cpu
 
 
 @partial(jax.jit, static_argnames="pattern")
@@ -42,8 +43,7 @@ def tally(words: Array, num_bins: int) -> Array:
         ones = jnp.ones(len(words), jnp.int32)
         return lax.scatter_add(jnp.zeros(num_bins, jnp.int32), words[:, None], ones, axes, mode="promise_in_bounds")
 
-    # On a CPU, one scatter for each sequence is seven times faster than a batched one.
-    return (jax.custom_batching.sequential_vmap(scatter) if jax.default_backend() == "cpu" else scatter)(words)
+    return one_at_a_time_on_cpu(scatter)(words)
 
 
 @partial(jax.jit, static_argnames="k")
@@ -78,14 +78,17 @@ def to_fcgr(values: Array) -> Array:
     return values[np.argsort(rows * 2**k + columns)].reshape(2**k, 2**k)
 
 
-@jax.jit
-def merge_strands(values: Array) -> Array:
+@partial(jax.jit, static_argnames="once")
+def merge_strands(values: Array, *, once: bool = False) -> Array:
     """Add to each word's value [4**k] that of its reverse complement; a palindrome counts once.
 
+    With `once`, give only the values of `canonical_words`, since the others repeat them.
     Spaced words pair up in this way only if their pattern reads the same backwards.
     """
-    partners = reverse_complements(_word_length(values))
-    return values + jnp.where(partners == jnp.arange(len(values)), 0, values[partners])
+    k = _word_length(values)
+    words = canonical_words(k) if once else np.arange(4**k)
+    partners = reverse_complements(k)[words]
+    return values[words] + jnp.where(partners == words, 0, values[partners])
 
 
 @jax.jit
@@ -93,18 +96,25 @@ def expected_counts(counts: Array) -> Array:
     """What counts [4**k] would be, float32, if the sequence's own bases came in random order."""
     bases = counts.reshape(4, -1).sum(axis=1).astype(jnp.float32)
     frequencies = (bases + 1) / (bases.sum() + 4)
-    return bases.sum() * reduce(jnp.kron, [frequencies] * _word_length(counts))
+    k = _word_length(counts)
+    # The product of two halves makes one pass over the words, where a chain of k factors makes k.
+    first, last = (frequencies[_letters(length)].prod(axis=0) for length in (k // 2, k - k // 2))
+    first, last = lax.optimization_barrier((bases.sum() * first, last))
+    return jnp.outer(first, last).ravel()
 
 
-@partial(jax.jit, static_argnames="both_strands")
-def correct_background(counts: Array, *, both_strands: bool = False) -> Array:
+@partial(jax.jit, static_argnames=("both_strands", "once"))
+def correct_background(counts: Array, *, both_strands: bool = False, once: bool = False) -> Array:
     """log((count + 1) / (expected + 1)), float32 [4**k], from the counts of one strand.
 
     The ratio removes base composition, and it does not saturate on long genomes.
+    `both_strands` merges counts and expectations first, and `once` is as for `merge_strands`.
     """
     expected = expected_counts(counts)
     if both_strands:
-        counts, expected = merge_strands(counts), merge_strands(expected)
+        # The barriers keep XLA from fusing arithmetic into the gathers, where it would not be vectorised.
+        merged = [merge_strands(values, once=once) for values in lax.optimization_barrier((counts, expected))]
+        counts, expected = lax.optimization_barrier(merged)
     return jnp.log((counts + 1) / (expected + 1))
 
 
@@ -128,8 +138,14 @@ def reverse_complements(k: int) -> NDArray[np.intp]:
     return 4 ** np.arange(k) @ (3 - _letters(k))
 
 
+@cache
+def canonical_words(k: int) -> NDArray[np.intp]:
+    """The indices of the words that come no later in the alphabet than their reverse complements."""
+    return np.flatnonzero(np.arange(4**k) <= reverse_complements(k))
+
+
 def _letters(k: int) -> NDArray[np.uint8]:
-    return np.indices((4,) * k, np.uint8).reshape(k, -1)
+    return np.indices((4,) * k, np.uint8).reshape(k, 4**k)
 
 
 def _word_length(values: Array) -> int:

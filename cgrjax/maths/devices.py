@@ -1,12 +1,14 @@
 """Write a function for one item, and map it over many on every device."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jax
 import numpy as np
+from jax import Array
 from jax.sharding import Mesh, PartitionSpec
+from numpy.typing import NDArray
 
 AXIS = "items"
 
@@ -26,6 +28,22 @@ def map_over_devices(function: Callable[[Any, Any], Any], mesh: Mesh) -> Callabl
     return jax.jit(
         jax.shard_map(mapped, mesh=mesh, in_specs=(PartitionSpec(), split), out_specs=split, check_vma=False)
     )
+
+
+def map_rows(function: Callable[[Array], Array], rows: NDArray[Any]) -> Array:
+    """`function` of each row [n, ...], shared among the devices and then gathered on the first."""
+    mapped = _row_mapper(function)(None, pad_rows(rows, local_mesh().size))
+    return jax.device_put(mapped, jax.local_devices()[0])[: len(rows)]
+
+
+@lru_cache(maxsize=32)
+def _row_mapper(function: Callable[[Array], Array]) -> Callable[[None, Any], Array]:
+    return map_over_devices(lambda _, row: one_at_a_time_on_cpu(function)(row), local_mesh())
+
+
+def one_at_a_time_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Under vmap, loop on a CPU. Its gathers and scatters are far faster on one item that fits the cache."""
+    return jax.custom_batching.sequential_vmap(function) if jax.default_backend() == "cpu" else function
 
 
 def pad_rows(array: Any, multiple: int) -> Any:
