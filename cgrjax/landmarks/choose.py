@@ -17,7 +17,8 @@ SKETCH = SPACED_PATTERNS[:1]
 GROUP = 3
 """A group needs this many landmarks to be seen as one."""
 WORTHWHILE_GAIN = 0.4
-MOST_OUTLIERS = 0.1
+MOST_UNRELATED, MOST_REMOTE = 0.1, 0.02
+"""More than these shares of such sequences are a part of the collection, not outliers."""
 
 
 def choose_landmarks(sequences: Sequence[Codes], copies: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
@@ -69,11 +70,12 @@ def without_outliers(landscape: Landscape, at_least: int) -> NDArray[np.intp]:
     neighbours = np.argpartition(landscape.distances, range(company + 1), axis=1)[:, : company + 1]
     reached = (landscape.copies[neighbours].cumsum(axis=1) > company).argmax(axis=1)
     loneliness = landscape.distances[rows, neighbours[rows, reached]]
-    most = min(max(int(MOST_OUTLIERS * m), 1), m - at_least)
+    most = min(max(int(MOST_UNRELATED * m), min(m // 3, GROUP)), m - at_least)
     falling = np.sort(loneliness)[::-1][: most + 1]
     usual = np.median(landscape.distances[:BLOCK_ROWS])
     lonely, next_lonely = falling[:-1], falling[1:]
     after_gap = (lonely > 1.3 * next_lonely + 0.05) & (lonely > 0.9 * usual)
+    after_gap[max(int(MOST_REMOTE * m), GROUP) :] = False
     chance = distance(np.array(RELATED_COSINE))
     breaks = np.flatnonzero(after_gap | ((lonely > chance) & (next_lonely <= chance)))
     return rows[loneliness < lonely[breaks[-1]]] if len(breaks) else rows

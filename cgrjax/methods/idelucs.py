@@ -14,8 +14,7 @@ from cgrjax.ensemble.pairs import PairBatches, PairStudy, Settings, most_voted
 from cgrjax.ensemble.study import Trial, run_once
 from cgrjax.ensemble.vote import kmeans_vote
 from cgrjax.features.mimics import Mimic, frequencies, mimic_counts, standardise
-from cgrjax.features.vectors import canonical_words
-from cgrjax.features.words import reverse_complements
+from cgrjax.features.words import canonical_words, reverse_complements
 from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.losses import contrastive_loss, iic_loss
 from cgrjax.maths.networks import DropoutMLP, Heads, SmallMLP

@@ -1,0 +1,33 @@
+"""iDeLUCS 1.2.7, run by the Python of an environment of its own (`pip install idelucs==1.2.7`)."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from common import Cost, measure
+
+# Its command asks PyTorch for two threads fewer than there are cores, which fails on two. Give it all of them.
+COMMAND = "import os, idelucs.__main__ as m; m.cpu_count = lambda: len(os.sched_getaffinity(0)) + 2; m.main()"
+COUNTER = """
+import sys, time, numpy as np
+from idelucs.kmers import kmer_counts
+sequences, seconds = [bytearray(line) for line in open(sys.argv[1], "rb").read().split()], []
+for _ in range(5):
+    start, counts = time.perf_counter(), np.zeros((len(sequences), 4**6), np.int32)
+    for sequence, row in zip(sequences, counts):
+        kmer_counts(sequence, 6, row)
+    seconds.append(time.perf_counter() - start)
+print(min(seconds))
+"""
+
+
+def measure_idelucs(python: Path, fasta: Path, num_clusters: int) -> Cost:
+    """Its whole process at its defaults, on a plain FASTA file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = ("--sequence_file", fasta.absolute(), "--n_clusters", num_clusters)
+        return measure(python.absolute(), "-c", COMMAND, *flags, cwd=scratch)
+
+
+def time_cython_counter(python: Path, lines: Path) -> float:
+    """The best of five times of its 6-mer counter, on a file with one sequence a line."""
+    return float(subprocess.run([python, "-c", COUNTER, lines], check=True, capture_output=True).stdout.split()[-1])
