@@ -16,7 +16,7 @@ SKETCH = SPACED_PATTERNS[:1]
 """The narrow view alone finds close relatives, at a sixteenth of the cost."""
 GROUP = 3
 """A group needs this many landmarks to be seen as one."""
-WORTHWHILE_GAIN = 0.4
+WORTHWHILE_GAIN = 0.15
 MOST_UNRELATED, MOST_REMOTE = 0.1, 0.02
 """More than these shares of such sequences are a part of the collection, not outliers."""
 
@@ -27,7 +27,8 @@ def choose_landmarks(sequences: Sequence[Codes], copies: NDArray[np.intp], limit
         return np.arange(len(sequences))
     num_random = limit * 3 // 4
     nearest = _nearest_cosines(sequences[num_random:], sequences[:num_random])
-    neglected = np.argsort(nearest[:, 0], kind="stable")[: 2 * limit]
+    # The remotest may be mere tails of well-sampled groups, so half of the candidates are again random.
+    neglected = np.union1d(np.argsort(nearest[:, 0], kind="stable")[:limit], np.arange(min(limit, len(nearest))))
     rows = num_random + neglected
     cosines = cosines_among(list(signature_blocks([sequences[row] for row in rows], SKETCH)), len(rows))[0]
     added = rows[_fill_gaps(cosines, nearest[neglected], copies[rows], limit - num_random)]
