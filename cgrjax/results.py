@@ -78,13 +78,13 @@ class Assignments:
         return f"<{self}>"
 
 
-def number_by_size(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+def number_by_size(groups: NDArray[np.intp], weights: NDArray[Any] | None = None) -> NDArray[np.intp]:
     """The number of each group [max + 1]: from 1 by falling size, ties in the groups' own order.
 
     >>> number_by_size(np.array([0, 1, 1, -1, 2]))
     array([2, 1, 3])
     """
-    sizes = np.bincount(groups[groups >= 0])
+    sizes = np.bincount(groups[groups >= 0], None if weights is None else weights[groups >= 0])
     return np.argsort(np.argsort(-sizes, kind="stable")) + 1
 
 

@@ -17,6 +17,7 @@ ALPHABET = b"ACGTNRYSWKMBDHV"
 PAD = len(ALPHABET)
 """The code of a position that holds no base."""
 FOREIGN = 255
+AMINO_ACIDS = b"ACDEFGHIKLMNPQRSTVWY"
 MIN_LENGTH = 40
 LONGEST_WORD = 11
 CONTIG_BREAK = bytes([PAD]) * MAX_SPAN
@@ -83,7 +84,7 @@ def why_unusable(codes: Codes) -> str:
     return ""
 
 
-def merge_repeats(sequences: Sequence[Codes]) -> tuple[list[Codes], NDArray[np.intp]]:
+def merge_repeats(sequences: Sequence[Codes], *, stranded: bool = True) -> tuple[list[Codes], NDArray[np.intp]]:
     """The distinct sequences, whichever their strand, and the place of each input among them [n].
 
     They come sorted by a hash of their content. So the input's order leaves no trace,
@@ -92,7 +93,7 @@ def merge_repeats(sequences: Sequence[Codes]) -> tuple[list[Codes], NDArray[np.i
     distinct: dict[bytes, Codes] = {}
     digests = []
     for codes in sequences:
-        spelling = canonical(codes)
+        spelling = canonical(codes) if stranded else codes
         digests.append(blake2b(spelling.data, digest_size=16).digest())
         distinct.setdefault(digests[-1], spelling)
     places = {digest: place for place, digest in enumerate(sorted(distinct))}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrjax.results import UNASSIGNED
 
@@ -28,6 +29,20 @@ def matched_accuracy(labels: Sequence[str], clusters: Sequence[str]) -> float:
     return sum(names.get(str(cluster)) == str(label) for label, cluster in zip(labels, clusters, strict=True)) / len(
         labels
     )
+
+
+def f_measure(classes: NDArray[np.integer], groups: NDArray[np.integer]) -> float:
+    """The mean over sequences [n] of the best F1 that any group gives their class. Both count from 0.
+
+    >>> round(f_measure(np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1])), 4)
+    0.7667
+    """
+    cells, shared = np.unique(classes.astype(np.int64) * (groups.max() + 1) + groups, return_counts=True)
+    rows, columns = np.divmod(cells, groups.max() + 1)
+    class_sizes = np.bincount(classes)
+    best = np.zeros(len(class_sizes))
+    np.maximum.at(best, rows, 2 * shared / (class_sizes[rows] + np.bincount(groups)[columns]))
+    return float(best[classes].mean())
 
 
 def score_clusters(labels: Sequence[str | None], clusters: Sequence[str]) -> dict[str, float]:
