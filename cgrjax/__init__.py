@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cgrjax.api.demo import demo as demo
     from cgrjax.api.features import export_features as export_features
     from cgrjax.api.hosts import join_hosts as join_hosts
+    from cgrjax.api.otu import otu as otu
     from cgrjax.api.outbreak import simulate_outbreak as simulate_outbreak
     from cgrjax.api.predict import predict as predict
     from cgrjax.api.score import score as score
@@ -30,6 +31,7 @@ _HOMES = {
     "demo": "api.demo",
     "export_features": "api.features",
     "join_hosts": "api.hosts",
+    "otu": "api.otu",
     "predict": "api.predict",
     "read_alignment": "io.alignment",
     "read_sequences": "io.sequences",

@@ -50,6 +50,8 @@ def test_imports_go_downwards(module):
     "code",
     [
         "import cgrjax.sequences, cgrjax.results, cgrjax.configs.cluster, cgrjax.io.sequences, cgrjax.io.labels",
+        "import cgrjax; cgrjax.otu({'a': 'ACGTTGCA' * 9, 'b': 'ACGTTGCA' * 8}, 0.97, labels={'a': 'x'})",
+        "from cgrjax.cli.main import main; main(['otu', '--help'])",
         "from cgrjax.cli.main import main; main(['--help']); main(['cluster', '--help'])",
     ],
 )

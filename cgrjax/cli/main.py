@@ -11,6 +11,7 @@ COMMANDS = {
     "demo": "Simulate genomes, cluster them and print the score",
     "cluster": "Group unlabelled sequences",
     "sweep": "Train many seeds and settings in one vectorised run",
+    "otu": "Cluster barcodes at identity thresholds",
     "strains": "Find the strains in an alignment, and what defines them",
     "predict": "Place new sequences with a saved model",
     "features": "Export word counts and FCGR images",

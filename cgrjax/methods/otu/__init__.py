@@ -1,0 +1,1 @@
+"""Barcodes clustered at identity thresholds. Nothing here needs JAX."""
