@@ -11,17 +11,19 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from cgrjax.configs.features import Words
-from cgrjax.errors import require
-from cgrjax.features import words
+from cgrjax.configs.common import DEFAULT_SEED, check_seed
+from cgrjax.configs.features import Spectra, Supervectors, WholeSpectrum, Words
+from cgrjax.errors import DataError, require
+from cgrjax.features import spectra, words
 from cgrjax.features.batching import map_sequences
 from cgrjax.io.arrays import image_name, write_image, write_rows
 from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.run import Run, write_table
 from cgrjax.io.sequences import read_sequences
 from cgrjax.maths.devices import pad_rows
+from cgrjax.maths.mixture import Mixture
 from cgrjax.runtime import cache_compilations, progress
-from cgrjax.sequences import Sequences
+from cgrjax.sequences import PAD, Codes, Sequences
 
 CHUNK_VALUES = 1 << 22
 MEMORY_LIMIT = 4e9
@@ -29,59 +31,91 @@ MEMORY_LIMIT = 4e9
 
 class Features(NamedTuple):
     ids: list[str]
+    """Whose each row is. Window spectra have many rows for a sequence."""
     values: NDArray[Any]
-    """[n, 2**k, 2**k] or [n, 4**k]; int32 counts, or float32 once corrected."""
+    """Words are [n, 2**k, 2**k] or [n, 4**k]: int32 counts, or float32 once corrected. Others are [rows, d]."""
 
 
 def export_features(
     inputs: Inputs | Sequences,
-    settings: Words | None = None,
+    settings: Words | Spectra | WholeSpectrum | None = None,
     *,
     images: bool = False,
     per_file: bool = False,
+    seed: int = DEFAULT_SEED,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Features:
-    """The features of every sequence, in input order.
+    """The features of every sequence, in input order. `settings` come from `cgrjax.configs.features`.
 
-    `out` gets `features.npy`, `ids.tsv`, `words.tsv` and, with `images`, a PNG for each sequence.
-    The values are then mapped from that file, so they need not fit in memory.
+    `out` gets `features.npy` and `ids.tsv`; for words `words.tsv` and, with `images`, a PNG for each sequence;
+    for supervectors `mixture.tsv`. The values are then mapped from that file, so they need not fit in memory.
     """
     settings = settings or Words()
-    require(not images or (out and settings.kind == "fcgr"), "--images needs --kind fcgr and a folder to write to")
-    run = Run("features", out, force=force, features=settings, per_file=per_file)
+    drawable = out and isinstance(settings, Words) and settings.kind == "fcgr"
+    require(drawable or not images, "--images needs --kind fcgr and a folder to write to")
+    check_seed(seed)
+    run = Run("features", out, force=force, features=settings, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
     run.lap("read")
-    _check_room(len(sequences), settings.mask.count("1"), run.out)
     cache_compilations()
-    chunks = _compute(sequences, settings)
+    ids, mixture = sequences.ids, None
+    if isinstance(settings, Words):
+        k = settings.mask.count("1")
+        _check_room(4**k * len(ids), f"{len(ids):,} sequences at k = {k}", "choose a smaller k", run.out)
+        chunks = _compute(sequences, settings)
+    elif isinstance(settings, Supervectors):
+        mixture = spectra.fit_background(_check_bases(sequences), settings, seed)
+        chunks = (spectra.supervectors(chunk, mixture, settings) for chunk in _in_chunks(sequences, 1024))
+    elif isinstance(settings, Spectra):
+        counts = [spectra.count_windows(codes, settings) for codes in _check_bases(sequences)]
+        _check_room(sum(counts) * settings.num_bins, f"{sum(counts):,} windows", "choose a larger --shift", run.out)
+        ids = [name for name, count in zip(ids, counts, strict=True) for _ in range(count)]
+        chunks = (own for _, own in spectra.piece_spectra(sequences.codes, settings))
+    else:
+        length = spectra.median_length(sequences.codes)
+        _check_room(length * len(ids), f"{len(ids):,} spectra of {length:,} bins", "choose another --kind", run.out)
+        parts = _in_chunks(sequences, max(CHUNK_VALUES // length, 1))
+        chunks = (spectra.whole_spectra(chunk, length, settings) for chunk in parts)
     if not run.out:
-        return Features(sequences.ids, np.concatenate(list(chunks)))
+        return Features(ids, np.concatenate(list(chunks)))
     with run.saving(sequences.files) as folder:
-        write_rows(folder / "features.npy", len(sequences), chunks)
-        write_table(folder / "ids.tsv", ("row", "sequence_id"), enumerate(sequences.ids))
-        _write_words(folder / "words.tsv", settings.mask.count("1"))
+        write_rows(folder / "features.npy", len(ids), chunks)
+        write_table(folder / "ids.tsv", ("row", "sequence_id"), enumerate(ids))
+        if isinstance(settings, Words):
+            _write_words(folder / "words.tsv", k)
+        if mixture:
+            _write_mixture(folder / "mixture.tsv", mixture)
         if images:
             (folder / "images").mkdir()
-            for row, name in enumerate(progress("Drawing", sequences.ids, unit=" images")):
+            for row, name in enumerate(progress("Drawing", ids, unit=" images")):
                 square = np.load(folder / "features.npy", mmap_mode="r")[row]
                 write_image(folder / "images" / image_name(row, name), square)
-    return Features(sequences.ids, np.load(run.out / "features.npy", mmap_mode="r"))
+    return Features(ids, np.load(run.out / "features.npy", mmap_mode="r"))
 
 
-def _check_room(num_sequences: int, k: int, out: Path | None) -> None:
-    size, room, where = 4 * num_sequences * 4**k, MEMORY_LIMIT, "in memory"
+def _check_room(num_values: int, what: str, advice: str, out: Path | None) -> None:
+    size, room, where = 4 * num_values, MEMORY_LIMIT, "in memory"
     if out:
         nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
         room, where = shutil.disk_usage(nearest).free, "on this disk"
-    needs = f"{num_sequences:,} sequences at k = {k} take {size / 1e9:.1f} GB"
-    require(size <= room, f"{needs}, and the limit {where} is {room / 1e9:.1f} GB; choose a smaller k")
+    require(size <= room, f"{what} take {size / 1e9:.1f} GB, and the limit {where} is {room / 1e9:.1f} GB; {advice}")
+
+
+def _check_bases(sequences: Sequences) -> list[Codes]:
+    if not any((codes != PAD).any() for codes in sequences.codes):
+        raise DataError("every sequence is empty, so there is no window to transform")
+    return sequences.codes
+
+
+def _in_chunks(sequences: Sequences, num_rows: int) -> Iterator[list[Codes]]:
+    for start in progress("Computing", range(0, len(sequences), num_rows), unit=" chunks"):
+        yield sequences.codes[start : start + num_rows]
 
 
 def _compute(sequences: Sequences, settings: Words) -> Iterator[NDArray[Any]]:
     num_rows = min(CHUNK_VALUES // 4 ** settings.mask.count("1"), 1024)
-    for start in progress("Counting", range(0, len(sequences), num_rows), unit=" chunks"):
-        chunk = sequences.codes[start : start + num_rows]
+    for chunk in _in_chunks(sequences, num_rows):
         counts = map_sequences(words.spaced_counts, chunk, pattern=settings.mask, span=len(settings.mask))
         yield np.asarray(_finish(pad_rows(counts, num_rows), settings))[: len(chunk)]
 
@@ -102,3 +136,9 @@ def _write_words(path: Path, k: int) -> None:
     rows, columns = words.word_cells(k)
     cells = zip(words.list_words(k), range(4**k), rows.tolist(), columns.tolist(), strict=True)
     write_table(path, ("word", "index", "row", "column"), cells)
+
+
+def _write_mixture(path: Path, mixture: Mixture) -> None:
+    weights, means, variances = mixture
+    cells = ((c + 1, weights[c], b, means[c, b], variances[c, b]) for c, b in np.ndindex(means.shape))
+    write_table(path, ("component", "weight", "bin", "mean", "variance"), cells)

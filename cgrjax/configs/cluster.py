@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from cgrjax.errors import require
 
-FeatureName = Literal["spaced", "kmers"]
+FeatureName = Literal["spaced", "kmers", "supervectors", "mldsp"]
 DEFAULT_LANDMARKS = 2048
 
 

@@ -1,10 +1,15 @@
 """What `cgrjax features` exports."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal, get_args
 
 from cgrjax.configs.common import MAX_SPAN, check_k
 from cgrjax.errors import require
+
+MapName = Literal[
+    "PP", "AT_CG", "Int", "IntN", "Atomic", "EIIP", "Real", "JustA", "JustC", "JustG", "JustT",
+    "Doublet", "Codons", "Random3", "Random13",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -42,3 +47,59 @@ def check_pattern(pattern: str) -> None:
     require(well_formed, f"a pattern is made of 0 and 1 and has a 1 at each end, unlike {pattern!r}")
     require(len(pattern) <= MAX_SPAN, f"a pattern spans at most {MAX_SPAN} bases")
     check_k(pattern.count("1"))
+
+
+@dataclass(frozen=True)
+class Signal:
+    mapping: MapName = "PP"
+    """How bases become numbers. PP gives purines -1 and pyrimidines 1."""
+
+    def __post_init__(self) -> None:
+        names = get_args(MapName)
+        require(self.mapping in names, f"unknown numeric map {self.mapping!r}; choose from {', '.join(names)}")
+
+
+@dataclass(frozen=True)
+class WholeSpectrum(Signal):
+    """ML-DSP's Fourier magnitudes of each whole sequence, cut or extended to the median length."""
+
+    name: ClassVar[str] = "mldsp"
+
+
+@dataclass(frozen=True)
+class Spectra(Signal):
+    """Fourier magnitudes of sliding windows."""
+
+    name: ClassVar[str] = "spectra"
+
+    window: int = 351
+    """Bases in a window. SpecGMM's paper takes 63, with a shift of 9, for regions of 16S."""
+    shift: int = 99
+    """Bases from one window to the next."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(4 <= self.window <= 8192, "--window must be from 4 to 8192")
+        require(1 <= self.shift <= 8192, "--shift must be from 1 to 8192")
+
+    @property
+    def num_bins(self) -> int:
+        """Half the size of the transform, which is the next power of two."""
+        return 1 << (self.window - 1).bit_length() - 1
+
+
+@dataclass(frozen=True)
+class Supervectors(Spectra):
+    """The means of a mixture of all windows' spectra, adapted to each sequence."""
+
+    name: ClassVar[str] = "supervectors"
+
+    components: int = 5
+    """Gaussians in the mixture."""
+    relevance: float = 16.0
+    """How many windows it takes to move a mean halfway to a sequence's own."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(1 <= self.components <= 64, "--components must be from 1 to 64")
+        require(self.relevance > 0, "--relevance must be above 0")

@@ -2,6 +2,8 @@
 
 from cgrjax.features.augment import fragment, mutate
 from cgrjax.features.batching import map_batches, map_sequences
+from cgrjax.features.fourier import numeric_signal, whole_spectrum, window_spectra
+from cgrjax.features.translated import peptide_counts
 from cgrjax.features.words import (
     correct_background,
     expected_counts,
@@ -24,8 +26,12 @@ __all__ = [
     "map_sequences",
     "merge_strands",
     "mutate",
+    "numeric_signal",
+    "peptide_counts",
     "spaced_counts",
     "spaced_fcgr",
     "to_fcgr",
+    "whole_spectrum",
+    "window_spectra",
     "word_cells",
 ]

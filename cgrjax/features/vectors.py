@@ -7,15 +7,19 @@ import numpy as np
 from jax import Array
 
 from cgrjax.configs.cluster import FeatureName
+from cgrjax.configs.features import Signal, Supervectors
 from cgrjax.features.batching import map_sequences
+from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
 from cgrjax.features.words import canonical_words, correct_background, spaced_counts
 from cgrjax.maths.devices import map_rows, pad_rows
+from cgrjax.maths.graph import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block
 from cgrjax.sequences import Codes
 
 SPACED_PATTERNS = ("11011011", "11011011011")
 """Both skip every third base, where coding DNA changes fastest. The short word still matches between
 distant relatives, and the long one seldom matches by chance."""
+LONGEST_SPECTRUM = 1 << 16
 
 
 def vector_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
@@ -26,6 +30,8 @@ def vector_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) 
     """
     if features == "kmers":
         return _word_blocks(sequences, ["1" * 6], _frequencies)
+    if features in ("supervectors", "mldsp"):
+        return _fourier_blocks(sequences, features, seed)
     return signature_blocks(sequences)
 
 
@@ -41,6 +47,17 @@ def _word_blocks(
         chunk = sequences[start : start + BLOCK_ROWS]
         counts = (map_sequences(spaced_counts, chunk, pattern=pattern, span=len(pattern)) for pattern in patterns)
         yield tuple(map_rows(finish, pad_rows(view, BLOCK_ROWS)) for view in counts)
+
+
+def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
+    if features == "supervectors":
+        vectors = supervectors(sequences, fit_background(sequences, Supervectors(), seed), Supervectors())
+    else:
+        length = min(median_length(sequences), LONGEST_SPECTRUM)
+        vectors = unit_rows(whole_spectra(sequences, length, Signal())[:, : length // 2 + 1])
+    vectors -= vectors.mean(axis=0)  # magnitudes are all positive, so every cosine would be near 1
+    for start in range(0, len(vectors), BLOCK_ROWS):
+        yield (jnp.asarray(pad_rows(vectors[start : start + BLOCK_ROWS], BLOCK_ROWS)),)
 
 
 def _frequencies(counts: Array) -> Array:
