@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cgrjax.api.cluster import cluster as cluster
+    from cgrjax.api.crossval import crossval as crossval
     from cgrjax.api.demo import demo as demo
     from cgrjax.api.features import export_features as export_features
     from cgrjax.api.hosts import join_hosts as join_hosts
     from cgrjax.api.otu import otu as otu
     from cgrjax.api.outbreak import simulate_outbreak as simulate_outbreak
     from cgrjax.api.predict import predict as predict
+    from cgrjax.api.regions import regions as regions
     from cgrjax.api.score import score as score
     from cgrjax.api.simulate import simulate as simulate
     from cgrjax.api.strains import strains as strains
     from cgrjax.api.sweep import sweep as sweep
+    from cgrjax.api.train import train as train
     from cgrjax.errors import DataError as DataError
     from cgrjax.errors import UsageError as UsageError
     from cgrjax.io.alignment import read_alignment as read_alignment
@@ -28,6 +31,7 @@ _HOMES = {
     "DataError": "errors",
     "UsageError": "errors",
     "cluster": "api.cluster",
+    "crossval": "api.crossval",
     "demo": "api.demo",
     "export_features": "api.features",
     "join_hosts": "api.hosts",
@@ -35,11 +39,13 @@ _HOMES = {
     "predict": "api.predict",
     "read_alignment": "io.alignment",
     "read_sequences": "io.sequences",
+    "regions": "api.regions",
     "score": "api.score",
     "simulate": "api.simulate",
     "sweep": "api.sweep",
     "simulate_outbreak": "api.outbreak",
     "strains": "api.strains",
+    "train": "api.train",
     "use_cores": "runtime",
 }
 __all__ = list(_HOMES)

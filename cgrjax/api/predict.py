@@ -9,7 +9,7 @@ from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.run import Run, write_assignments
 from cgrjax.results import Assignments
 
-KINDS = ("cluster", "otu", "strains")
+KINDS = ("cluster", "train", "otu", "strains")
 """The commands that save a model. Each one's module has `place(model, inputs, per_file=)`,
 which returns the assignments and the files that it read."""
 

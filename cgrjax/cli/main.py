@@ -13,8 +13,11 @@ COMMANDS = {
     "sweep": "Train many seeds and settings in one vectorised run",
     "otu": "Cluster barcodes at identity thresholds",
     "strains": "Find the strains in an alignment, and what defines them",
+    "train": "Fit a classifier to labelled references",
+    "crossval": "Cross-validate classifiers",
+    "regions": "Find the regions that tell classes apart; draw spectrograms",
     "predict": "Place new sequences with a saved model",
-    "features": "Export word counts and FCGR images",
+    "features": "Export word counts, FCGR images, spectra and supervectors",
     "simulate": "Make labelled test data",
     "score": "Compare clusters with labels",
 }

@@ -1,0 +1,107 @@
+"""What `train`, `crossval` and `regions` share: reading labelled references, and scoring the answers for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cgrjax.configs.common import Labels
+from cgrjax.errors import DataError, require
+from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.lineages import read_lineages
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import write_table
+from cgrjax.io.sequences import read_sequences
+from cgrjax.maths.calibration import calibration_bins, calibration_error
+from cgrjax.maths.folds import Ints
+from cgrjax.methods.classify.answers import Answer, Taxonomy
+from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.runtime import log
+from cgrjax.sequences import Codes, Sequences, why_unusable
+
+Tables = dict[str, list[dict[str, Any]]]
+"""The rows of each table, by the name of its file less `.tsv`."""
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Assignments):
+    """Each reference's answer from a classifier that had not seen it, and what these add up to."""
+
+    tables: Tables = field(default_factory=dict)
+
+
+class References(NamedTuple):
+    sequences: Sequences
+    """Every input."""
+    answers: list[Answer]
+    """For every input, why it is no reference; the note is empty for one that is."""
+    rows: list[int]
+    """The inputs that are usable and labelled. `codes` and `classes` cover only these."""
+    codes: list[Codes]
+    classes: Ints
+    taxonomy: Taxonomy
+
+
+def read_references(
+    inputs: Inputs | Sequences, labels: LabelSource, lineage: Sequence[str] | None, *, per_file: bool
+) -> References:
+    require(labels is not None and labels != Labels(), "this needs labels: give --labels TABLE or --labels-from")
+    sequences = read_sequences(inputs, per_file=per_file)
+    given = [None if label == UNASSIGNED else label for label in read_labels(labels, sequences) or []]
+    notes = [
+        why_unusable(codes) or "no label" * (not label) for codes, label in zip(sequences.codes, given, strict=True)
+    ]
+    rows = [row for row, note in enumerate(notes) if not note]
+    known = {sequences.ids[row]: str(given[row]) for row in rows}
+    numbers = {name: number for number, name in enumerate(sorted(set(known.values())))}
+    if len(numbers) < 2:
+        raise DataError(f"a classifier needs two or more labels, and the usable sequences have {len(numbers)}")
+    if lost := sorted({label for label in given if label} - numbers.keys()):
+        log.info(f"{len(lost):,} labels, such as {lost[0]!r}, have no usable sequence and are left out.")
+    return References(
+        sequences,
+        [Answer(UNASSIGNED, 0.0, note) for note in notes],
+        rows,
+        [sequences.codes[row] for row in rows],
+        np.array([numbers[label] for label in known.values()]),
+        Taxonomy.of(list(numbers), read_lineages(labels, known, lineage)),
+    )
+
+
+def as_assignments(ids: list[str], answers: Sequence[Answer]) -> Assignments:
+    names, notes = [answer.name for answer in answers], [answer.note for answer in answers]
+    return Assignments(ids, names, np.array([answer.confidence for answer in answers]), notes, "label")
+
+
+def evaluate(references: References, answers: Sequence[Answer]) -> Evaluation:
+    """Score held-out answers, one for each reference. `references.answers` stand for the other inputs."""
+    taxonomy, classes = references.taxonomy, references.classes
+    ranks, best, confidence = (np.array([getattr(a, n) for a in answers]) for n in ("rank", "best", "best_confidence"))
+    guessed, taxa = best >= 0, taxonomy.numbers()
+    right = best == classes
+    scores = {"accuracy": float((right & (ranks == 0)).mean())}
+    if len(taxonomy.ranks) > 1:
+        scores["best guess"] = float(right.mean())
+        scores["right at a higher rank"] = float(((ranks > 0) & (taxa[best, ranks] == taxa[classes, ranks])).mean())
+    scores["unassigned"] = float((ranks < 0).mean())
+    scores["calibration error"] = calibration_error(confidence[guessed], right[guessed])
+    pairs = Counter((taxonomy.lineages[own][0], answer.name) for own, answer in zip(classes, answers, strict=True))
+    bins = calibration_bins(confidence[guessed], right[guessed])
+    tables: Tables = {
+        "confusion": [{"label": label, "answer": name, "count": n} for (label, name), n in sorted(pairs.items())],
+        "calibration": [dict(zip(("from", "count", "confidence", "accuracy"), row, strict=True)) for row in bins],
+    }
+    every = list(references.answers)
+    for row, answer in zip(references.rows, answers, strict=True):
+        every[row] = answer
+    return replace(Evaluation(**vars(as_assignments(references.sequences.ids, every))), scores=scores, tables=tables)
+
+
+def write_tables(folder: Path, tables: Tables) -> None:
+    for name, rows in tables.items():
+        if rows:
+            cells = ([round(cell, 4) if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+            write_table(folder / f"{name}.tsv", list(rows[0]), cells)

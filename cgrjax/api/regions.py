@@ -1,0 +1,158 @@
+"""`cgrjax regions`: which parts of the sequences tell the classes apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cgrjax.api.references import References, Tables, read_references, write_tables
+from cgrjax.configs.classify import DEFAULT_FOLDS, Regions
+from cgrjax.configs.common import DEFAULT_SEED, check_seed
+from cgrjax.errors import DataError, require
+from cgrjax.io.arrays import image_name
+from cgrjax.io.labels import LabelSource
+from cgrjax.io.records import Inputs, PathLike
+from cgrjax.io.regions import read_regions, write_flip_book
+from cgrjax.io.run import Run
+from cgrjax.maths.folds import Ints, score_folds
+from cgrjax.maths.kmeans import Floats
+from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
+from cgrjax.methods.regions import windows
+from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
+from cgrjax.methods.regions.substrings import best_substrings
+from cgrjax.runtime import cache_compilations, log, progress
+from cgrjax.sequences import MIN_LENGTH, Codes, Sequences, reverse_complement
+
+DEFAULT_TILES = 10
+MAX_FRAMES = 100
+WHOLE = "whole sequence"
+
+
+@dataclass(frozen=True, repr=False)
+class RankedRegions:
+    tables: Tables
+    """ "ranking", the best region first; "substrings"; and "positions", with every input."""
+    spectrograms: dict[str, dict[str, Floats]]
+    """{label: {id: magnitudes [windows, bins]}} for some members of the largest classes."""
+
+    def __str__(self) -> str:
+        rows = self.tables["ranking"]
+        lines = "".join(f"  {row['region']:16} accuracy {row['accuracy']:6.1%}\n" for row in rows[:12])
+        return f"{lines}Compared {len(rows) - 1:,} regions in {rows[0]['sequences']:,} sequences"
+
+
+def regions(
+    inputs: Inputs | Sequences,
+    labels: LabelSource,
+    settings: Regions | None = None,
+    *,
+    folds: int = DEFAULT_FOLDS,
+    per_file: bool = False,
+    seed: int = DEFAULT_SEED,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> RankedRegions:
+    """Rank regions by cross-validated accuracy, list each class's signature substrings, and draw spectrograms.
+
+    All regions are scored on the same sequences, those that have them all, and in the same folds.
+    """
+    settings = settings or Regions()
+    check_seed(seed)
+    require(folds >= 2, f"--folds must be at least 2, not {folds}")
+    run = Run("regions", out, force=force, regions=settings, folds=folds, per_file=per_file, seed=seed)
+    references = read_references(inputs, labels, (), per_file=per_file)
+    run.lap("read")
+    cache_compilations()
+    layout = _locate(references, settings)
+    complete = _long_enough(layout.bounds).min(axis=1)
+    known, classes = np.unique(references.classes[complete], return_inverse=True)
+    if len(known) < 2 or len(classes) < folds:
+        raise DataError(f"only {len(classes)} sequences, of {len(known)} labels, have all of {', '.join(layout.names)}")
+    oriented = (reverse_complement(c) if flip else c for c, flip in zip(references.codes, layout.flipped, strict=True))
+    codes, names = list(compress(oriented, complete)), [references.taxonomy.lineages[number][0] for number in known]
+    layout_kept = Layout(layout.names, layout.bounds[complete], layout.flipped[complete])
+    tables = _compare(codes, classes, names, layout_kept, draw_folds(codes, classes, folds, seed), settings, seed)
+    tables["positions"] = _list_positions(references, layout)
+    run.lap("rank")
+    ids, pictures = [references.sequences.ids[row] for row in compress(references.rows, complete)], {}
+    for number in np.argsort(-np.bincount(classes), kind="stable")[: settings.pictures]:
+        rows = np.flatnonzero(classes == number)[:MAX_FRAMES].tolist()
+        drawn = windows.spectrograms([codes[row] for row in rows])
+        pictures[names[number]] = {ids[row]: own for row, own in zip(rows, drawn, strict=True)}
+    if run.out:
+        with run.saving(references.sequences.files) as folder:
+            write_tables(folder, tables)
+            (folder / "spectrograms").mkdir()
+            for number, (name, frames) in enumerate(pictures.items(), 1):
+                write_flip_book(folder / "spectrograms" / Path(image_name(number, name)).stem, frames)
+    return RankedRegions(tables, pictures)
+
+
+def _long_enough(bounds: Ints) -> np.ndarray:
+    return bounds[..., 1] - bounds[..., 0] >= MIN_LENGTH
+
+
+def _locate(references: References, settings: Regions) -> Layout:
+    """The regions that at least half of the references have."""
+    codes = references.codes
+    if settings.table:
+        names, bounds = read_regions(Path(settings.table), [references.sequences.ids[row] for row in references.rows])
+        lengths = np.array([len(own) for own in codes])
+        layout = Layout(names, np.minimum(bounds, lengths[:, None, None]), np.zeros(len(codes), bool))
+    elif settings.tiles:
+        layout = tile(codes, settings.tiles)
+    elif _long_enough((layout := find_16s_regions(codes)).bounds).mean(axis=0).max() < 0.5:
+        count = int(np.clip(np.median([len(own) for own in codes]) // (2 * MIN_LENGTH), 1, DEFAULT_TILES))
+        log.info(f"Most sequences lack the primers of 16S, so each is cut into {count} tiles.")
+        layout = tile(codes, count)
+    common = _long_enough(layout.bounds).mean(axis=0) >= 0.5
+    if not common.any():
+        raise DataError(f"no region has {MIN_LENGTH} bases or more in half of the sequences")
+    if not common.all():
+        log.info(f"Most sequences lack {MIN_LENGTH} bases of {', '.join(compress(layout.names, ~common))}; left out.")
+    return Layout(list(compress(layout.names, common)), layout.bounds[:, common], layout.flipped)
+
+
+def _compare(
+    codes: Sequence[Codes], classes: Ints, labels: list[str], layout: Layout, folds: Ints, settings: Regions, seed: int
+) -> Tables:
+    whole = np.array([[[0, len(own)]] for own in codes])
+    ranking: list[dict[str, Any]] = []
+    substrings: list[dict[str, Any]] = []
+    sizes = np.bincount(classes).tolist()
+    every = zip([*layout.names, WHOLE], np.hstack([layout.bounds, whole]).swapaxes(0, 1), strict=True)
+    for name, bounds in progress("Regions", list(every), unit=" regions"):
+        parts = [own[start:end] for own, (start, end) in zip(codes, bounds, strict=True)]
+        scores = score_folds(classes, guess_in_folds(parts, classes, folds, seed), folds)
+        start, end = np.median(bounds, axis=0).astype(int).tolist()
+        ranking.append({"region": name, "start": start + 1, "end": end, "sequences": len(codes), **scores})
+        for found in best_substrings(parts, classes, settings.substring) if len(ranking) <= len(layout.names) else ():
+            counts = {"in_class": found.inside, "class_size": sizes[found.label], "in_others": found.outside}
+            row = {"label": labels[found.label], "region": name, **counts, "f1": found.f1, "substring": found.letters}
+            substrings.append(row)
+    if settings.posteriors:
+        answers = windows.classify_by_posteriors(codes, layout.bounds, classes, folds, seed)
+        for row, said in zip(ranking, answers, strict=True):
+            row["posterior_accuracy"] = score_folds(classes, said, folds)["accuracy"]
+    ranking.sort(key=lambda row: -row["accuracy"])
+    return {"ranking": ranking, "substrings": sorted(substrings, key=lambda row: (row["label"], -row["f1"]))}
+
+
+def _list_positions(references: References, layout: Layout) -> list[dict[str, Any]]:
+    """A row for each region of each input, counted along the strand that was given; or one row with the reason."""
+    places, rows = {row: place for place, row in enumerate(references.rows)}, []
+    for row, name in enumerate(references.sequences.ids):
+        blank = dict.fromkeys(("sequence_id", "region", "start", "end", "strand", "note"), "") | {"sequence_id": name}
+        if row not in places:
+            rows.append(blank | {"note": references.answers[row].note})
+            continue
+        flipped, length = layout.flipped[places[row]], len(references.sequences.codes[row])
+        for region, (start, end) in zip(layout.names, layout.bounds[places[row]].tolist(), strict=True):
+            start, end = (length - end, length - start) if flipped else (start, end)
+            found = {"start": start + 1, "end": end, "strand": "-" if flipped else "+"}
+            missing = {"note": "not found, or too short; the sequence is left out"}
+            rows.append(blank | {"region": region} | (found if end - start >= MIN_LENGTH else missing))
+    return rows

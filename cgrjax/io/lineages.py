@@ -1,0 +1,43 @@
+"""Labelled references, with the higher ranks that their table gives."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cgrjax.configs.common import Labels
+from cgrjax.errors import require
+from cgrjax.io.labels import LabelSource, read_table
+from cgrjax.runtime import log
+
+RANKS = (
+    "species", "subgenus", "genus", "tribe", "subfamily", "family", "superfamily", "suborder", "order", "subclass",
+    "class", "subphylum", "phylum", "division", "kingdom", "superkingdom", "domain",
+)  # fmt: skip
+UNKNOWN = {"na", "n/a", "-", "unknown", "unidentified", "unclassified"}
+
+
+def read_lineages(
+    source: LabelSource, labels: Mapping[str, str], columns: Sequence[str] | None = None
+) -> dict[str, dict[str, str]]:
+    """{rank: {label: its ancestor}} from the lowest rank up, given {id: label}.
+
+    Without `columns`, the ranks are the columns that are named after one and are no finer than the labels.
+    """
+    settings = Labels(Path(source)) if isinstance(source, str | Path) else source
+    if not isinstance(settings, Labels) or not settings.labels:
+        require(not columns, "--lineage needs a table of labels")
+        return {}
+    table, lineages = read_table(settings.labels, labels), {}
+    headings = {name.casefold(): name for name in table.names}
+    for rank in [headings[r] for r in RANKS if r in headings] if columns is None else columns:
+        cells = table.column(rank, flag="--lineage").items()
+        pairs = Counter((labels[i], cell) for i, cell in cells if i in labels and cell.casefold() not in UNKNOWN)
+        finer = len({cell for _, cell in pairs}) > len(set(labels.values()))
+        if columns is None and (finer or all(label == cell for label, cell in pairs)):
+            continue
+        lineages[rank] = dict(
+            sorted(pairs, key=lambda pair: (pairs[pair], pair))
+        )  # the commonest comes last, and stays
+        if disputed := len(pairs) - len(lineages[rank]):
+            log.info(f"In {disputed:,} cases a label has more than one {rank}; its commonest counts.")
+    return lineages

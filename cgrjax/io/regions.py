@@ -1,0 +1,69 @@
+"""Tables of regions, and the pictures of `cgrjax regions`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.errors import DataError
+from cgrjax.io.labels import ID_NAMES, read_rows
+from cgrjax.maths.kmeans import Floats
+
+FRAMES_PER_SECOND = 16
+CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
+_WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)([.,]0{1,2})?")
+
+
+def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
+    """The regions' names, and their bounds [n, regions, 2] from 0 with the end left out; (0, 0) where there is none."""
+    cells = read_rows(path)
+    rows = [[cell.casefold() for cell in row] for row in cells]
+    top = next((i for i, row in enumerate(rows) if {"region", "start", "end"} <= set(row)), None)
+    if top is None:
+        raise DataError(f"{path}: a table of regions needs the columns region, start and end")
+    places = {name: row for row, name in enumerate(ids)}
+    bounds: dict[str, NDArray[np.intp]] = {}
+    for values in cells[top + 1 :]:
+        row_names = [""] * (len(values) == len(rows[top]) + 1 and values[-1] != "")  # R writes no heading over them
+        row = dict(zip(row_names + rows[top], values, strict=False))
+        name, owner = row.get("region", ""), next((row[key] for key in ID_NAMES if row.get(key)), None)
+        start, end = (_whole_number(row.get(key, "")) for key in ("start", "end"))
+        if not name or not 1 <= start <= end < 2**62:
+            raise DataError(f"{path}: the row {' '.join(values)!r} needs a region, a start from 1, and no earlier end")
+        if owner is None or owner in places:
+            own = bounds.setdefault(name, np.zeros((len(ids), 2), np.intp))[places[owner] if owner else slice(None)]
+            if ((own[..., 1:] > 0) & (own != (start - 1, end))).any():
+                raise DataError(f"{path}: the region {name!r} has two rows that disagree")
+            own[:] = start - 1, end
+    if not bounds:
+        raise DataError(f"{path}: no region belongs to a sequence, not even to {ids[0]!r}")
+    return list(bounds), np.stack(list(bounds.values()), axis=1)
+
+
+def _whole_number(cell: str) -> int:
+    """0 for anything else."""
+    found = _WHOLE_NUMBER.fullmatch(cell)
+    return int(re.sub(r"\D", "", found[1])) if found else 0
+
+
+def write_flip_book(stem: Path, spectrograms: Mapping[str, Floats]) -> None:
+    """A GIF with a frame for each {id: magnitudes [windows, bins]}, and a PNG of their mean. Dark is large."""
+    from PIL import Image, ImageDraw
+
+    columns, bins = max(own.shape for own in spectrograms.values())
+    top = max(np.quantile(np.concatenate(list(spectrograms.values())), 0.995), 1e-6)
+    stretch = -(-MIN_WIDTH // columns)
+
+    def draw(caption: str, magnitudes: Floats) -> Image.Image:
+        shades = np.round(255 * (1 - (magnitudes.T[::-1] / top).clip(0, 1))).astype(np.uint8)
+        frame = Image.new("L", (columns * stretch, CAPTION_HEIGHT + bins * BIN_HEIGHT), 255)
+        frame.paste(Image.fromarray(shades.repeat(BIN_HEIGHT, 0).repeat(stretch, 1)), (0, CAPTION_HEIGHT))
+        ImageDraw.Draw(frame).text((2, 1), caption.encode("ascii", "replace").decode(), fill=0)
+        return frame
+
+    first, *rest = (draw(name, own) for name, own in spectrograms.items())
+    first.save(f"{stem}.gif", save_all=True, append_images=rest, duration=1000 / FRAMES_PER_SECOND, loop=0)
+    padded = [np.pad(own, [(0, columns - len(own)), (0, 0)], constant_values=np.nan) for own in spectrograms.values()]
+    draw(f"mean of {len(padded)}", np.nanmean(padded, axis=0)).save(f"{stem}.png")

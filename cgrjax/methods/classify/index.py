@@ -1,0 +1,165 @@
+"""An inverted index of the words in short references. It needs no JAX, whose import would outlast a search.
+
+A word stands for itself and its reverse complement, and counts once in a sequence.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from cgrjax.methods.classify.matches import NUM_CANDIDATES
+from cgrjax.sequences import Codes
+
+K = 11
+MIN_SEARCH_WORDS = 64
+SEARCH_BUDGET = 4096
+"""A search reads the lists of a query's rarest words, until it has both that many words and this many entries."""
+
+Array = NDArray[Any]
+
+
+class Index(NamedTuple):
+    ids: Array
+    """[4**K]: each word's number from 1, and 0 for one that no reference holds."""
+    weights: Array
+    """By number. A rare word weighs more."""
+    words: Array
+    word_ends: Array
+    """Reference r holds words[word_ends[r] : word_ends[r + 1]]."""
+    holders: Array
+    holder_ends: Array
+    """Word w is in the references holders[holder_ends[w] : holder_ends[w + 1]]."""
+
+
+def pack(sequences: Sequence[Codes]) -> tuple[Codes, Array]:
+    """All the bases in one array, and the bounds [n + 1] of each sequence in it."""
+    return np.concatenate(sequences), np.cumsum([0, *map(len, sequences)])
+
+
+@njit(cache=True, nogil=True)
+def spell_words(codes: Codes, k: int) -> Array:
+    """The unambiguous words in order, uint32, each as the lesser of its two strands' spellings. k is at most 16."""
+    words, mask = np.empty(len(codes), np.uint32), (1 << 2 * k) - 1
+    count = forward = backward = run = 0
+    for code in codes:
+        forward = (forward << 2 | code & 3) & mask
+        backward = backward >> 2 | (3 - (code & 3)) << 2 * (k - 1)
+        run = run + 1 if code < 4 else 0
+        words[count] = min(forward, backward)
+        count += run >= k
+    return words[:count]
+
+
+@njit(cache=True, nogil=True)
+def build_index(bases: Codes, ends: Array) -> Index:
+    n, most = len(ends) - 1, min(len(bases), 4**K) + 1
+    ids, last, counts = np.zeros(4**K, np.uint32), np.full(most, -1, np.int32), np.zeros(most, np.int32)
+    words, word_ends, total, num_ids = np.empty(len(bases), np.uint32), np.zeros(n + 1, np.int64), 0, 1
+    for reference in range(n):
+        for word in spell_words(bases[ends[reference] : ends[reference + 1]], K):
+            if not ids[word]:
+                ids[word], num_ids = num_ids, num_ids + 1
+            number = ids[word]
+            if last[number] != reference:
+                last[number], words[total], total = reference, number, total + 1
+                counts[number] += 1
+        word_ends[reference + 1] = total
+    holder_ends, holders = np.zeros(num_ids + 1, np.int64), np.empty(total, np.uint32)
+    holder_ends[1:] = np.cumsum(counts[:num_ids])
+    free = holder_ends.copy()
+    for reference in range(n):
+        for number in words[word_ends[reference] : word_ends[reference + 1]]:
+            holders[free[number]] = reference
+            free[number] += 1
+    weights = np.log(1 + n / np.maximum(counts[:num_ids], 1)).astype(np.float32)
+    return Index(ids, weights, words[:total], word_ends, holders, holder_ends)
+
+
+@njit(cache=True, nogil=True)
+def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Array, Array]:
+    """Each query's nearest references [n, NUM_CANDIDATES], -1 where they run out, and never its `left_out` one.
+
+    Also the weight of the words that each two of them share [n, NUM_CANDIDATES + 1, ...], with the query last.
+    In a query's own weight, a word that no reference holds counts each time that it occurs.
+    """
+    n, side = len(ends) - 1, NUM_CANDIDATES + 1
+    found, shared = np.empty((n, NUM_CANDIDATES), np.int64), np.zeros((n, side, side), np.float32)
+    # Scratch space, which each step leaves empty.
+    scores, masks = np.zeros(len(index.word_ends) - 1, np.float32), np.zeros(len(index.weights), np.uint16)
+    totals, seen = np.zeros(1 << side, np.float32), np.empty(max(len(masks), len(scores)) + 1, np.uint32)
+    for query in range(n):
+        words, count, unknown = spell_words(bases[ends[query] : ends[query + 1]], K), 0, 0
+        for place in range(len(words)):
+            words[place] = index.ids[words[place]]
+        for number in words:
+            words[count] = number
+            count += (number > 0) & (masks[number] == 0)
+            unknown += number == 0
+            masks[number] = 1 << NUM_CANDIDATES
+        masks[0] = 0
+        _shortlist(index, words[:count], left_out[query], scores, seen, found[query])
+        _compare(index, words[:count], found[query], masks, totals, seen, shared[query])
+        shared[query, -1, -1] += unknown * index.weights[0]
+    return found, shared
+
+
+@njit(cache=True, nogil=True)
+def _shortlist(index: Index, words: Array, left_out: int, scores: Array, seen: Array, found: Array) -> None:
+    """Fill `found` with the references that share most of the query's rarest words."""
+    # A weight is the log of a rarity, so its whole part sorts the words well enough.
+    levels = index.weights[words].astype(np.int32)
+    count = used = entries = 0
+    for level in range(int(index.weights[0]), -1, -1):
+        for number in words[levels == level]:
+            holders = index.holders[index.holder_ends[number] : index.holder_ends[number + 1]]
+            for reference in holders:
+                seen[count] = reference
+                count += scores[reference] == 0
+                scores[reference] += index.weights[number]
+            used += len(holders) > 1 or holders[0] != left_out
+            entries += len(holders)
+            if used >= MIN_SEARCH_WORDS and entries >= SEARCH_BUDGET:
+                break
+        if used >= MIN_SEARCH_WORDS and entries >= SEARCH_BUDGET:
+            break
+    best = np.zeros(len(found), np.float32)
+    found[:] = -1
+    for reference in seen[:count]:
+        score, place = scores[reference], len(found) - 1
+        scores[reference] = 0
+        if score > best[place] and reference != left_out:
+            while place and score > best[place - 1]:
+                best[place], found[place], place = best[place - 1], found[place - 1], place - 1
+            best[place], found[place] = score, reference
+
+
+@njit(cache=True, nogil=True)
+def _compare(index: Index, words: Array, found: Array, masks: Array, totals: Array, seen: Array, shared: Array) -> None:
+    """Give each word a bit for each sequence that holds it, and add up the words with equal bits before pairing."""
+    count, num_patterns = len(words), 0
+    seen[:count] = words
+    for place, reference in enumerate(found[found >= 0]):
+        for number in index.words[index.word_ends[reference] : index.word_ends[reference + 1]]:
+            seen[count] = number
+            count += masks[number] == 0
+            masks[number] |= 1 << place
+    for number in seen[:count]:
+        pattern, masks[number] = masks[number], 0
+        seen[num_patterns] = pattern
+        num_patterns += totals[pattern] == 0
+        totals[pattern] += index.weights[number]
+    members = np.empty(len(shared) + 1, np.uint32)
+    for pattern in seen[:num_patterns]:
+        weight, totals[pattern], size = totals[pattern], 0, 0
+        for place in range(len(shared)):
+            members[size] = place
+            size += pattern >> place & 1
+        for i in range(size):
+            for j in range(i + 1):
+                shared[members[i], members[j]] += weight
+    for i in range(len(shared)):
+        for j in range(i):
+            shared[j, i] = shared[i, j]

@@ -1,0 +1,69 @@
+"""The published classifiers behind one interface. Members that each miss a fold give held-out answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from cgrjax.configs.classify import DEFAULT_FOLDS, ClassifyMethod, Mlp
+from cgrjax.maths.classifiers import Arrays, softmax
+from cgrjax.maths.folds import Ints, make_folds
+from cgrjax.maths.kmeans import Floats
+from cgrjax.methods.classify.matches import Matches, chunks, join_matches, leading_classes
+from cgrjax.runtime import cache_compilations
+from cgrjax.sequences import Codes
+
+CHUNK_ROWS = 2048
+TYPICAL_LEAD = 3.0
+"""Scores come in any unit. They are scaled so that the best class typically leads by this much before a softmax."""
+
+
+def recipe_of(config: ClassifyMethod) -> Any:
+    """A module with `check_size`, `fit_features`, `describe`, `fit_members` and `score`."""
+    cache_compilations()
+    return import_module(f"cgrjax.methods.classify.{'mlp' if isinstance(config, Mlp) else 'fourier'}")
+
+
+@dataclass
+class Learner:
+    config: ClassifyMethod
+    num_classes: int
+    features: Arrays
+    members: list[Arrays]
+    """The last has seen every reference, and only it is saved."""
+    sharpness: float = 1.0
+    folds: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+
+    @classmethod
+    def fit(
+        cls, sequences: Sequence[Codes], classes: Ints, config: ClassifyMethod, seed: int, nearest: Floats
+    ) -> tuple["Learner", Matches]:
+        """The learner, and each reference's match by the member that has not seen it."""
+        recipe, folds = recipe_of(config), make_folds(classes, DEFAULT_FOLDS)
+        features = recipe.fit_features(sequences, config, seed)
+        points = recipe.describe(features, sequences, config)
+        subsets = [np.flatnonzero(folds != fold) for fold in range(folds.max() + 2)]
+        members = recipe.fit_members(points, classes, subsets, config, seed)
+        learner = cls(config, int(classes.max()) + 1, features, members, folds=folds)
+        scores = learner._score(points, folds)
+        leads = np.diff(np.partition(scores, -2, axis=1)[:, -2:])
+        leads = leads[np.isfinite(leads) & (leads > 0)]
+        learner.sharpness = TYPICAL_LEAD / float(np.median(leads)) if len(leads) else 1.0
+        return learner, leading_classes(softmax(learner.sharpness * scores), nearest)
+
+    def match(self, sequences: Sequence[Codes], left_out: Ints, nearest: Floats) -> Matches:
+        """Match each query by a member that has not seen its reference in `left_out` [n]; -1 leaves none out."""
+        members, parts = np.append(self.folds, -1)[left_out], []
+        for rows, chunk in chunks(sequences, CHUNK_ROWS):
+            scores = self._score(recipe_of(self.config).describe(self.features, chunk, self.config), members[rows])
+            parts.append(leading_classes(softmax(self.sharpness * scores), nearest[rows]))
+        return join_matches(parts)
+
+    def _score(self, points: Floats, members: Ints) -> Floats:
+        recipe, scores = recipe_of(self.config), np.empty((len(points), self.num_classes), np.float32)
+        for member in np.unique(members):
+            rows = members == member
+            scores[rows] = recipe.score(self.members[member], points[rows], self.num_classes, self.config)
+        return scores

@@ -1,0 +1,45 @@
+"""What every classifier gives for a query: candidate classes, and how near the nearest reference is."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from cgrjax.maths.folds import Ints
+from cgrjax.maths.kmeans import Floats
+
+NUM_CANDIDATES = 15
+Item = TypeVar("Item")
+
+
+class Matches(NamedTuple):
+    classes: Ints
+    """[n, candidates]. A class may come more than once; its shares then add up."""
+    shares: Floats
+    """[n, candidates], summing to about 1."""
+    nearest: Floats
+    """[n]: the similarity to the nearest reference, up to 1."""
+
+    def totals(self, groups: Ints) -> Floats:
+        """For each candidate, the share of all those in its group [n, candidates]."""
+        return np.einsum("nij,nj->ni", groups[:, :, None] == groups[:, None, :], self.shares.astype(np.float32))
+
+
+def join_matches(parts: Iterable[Matches]) -> Matches:
+    return Matches(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def leading_classes(shares: Floats, nearest: Floats) -> Matches:
+    """Keep the largest of shares [n, classes]."""
+    classes = np.argsort(-shares, axis=1, kind="stable")[:, :NUM_CANDIDATES]
+    return Matches(classes.copy(), np.take_along_axis(shares, classes, axis=1), nearest)
+
+
+def as_shares(weights: Floats) -> Floats:
+    """Scale regression weights [n, m], some of them negative, so that a query's length does not matter."""
+    return weights / np.maximum(weights.sum(axis=1), weights.max(axis=1)).clip(1e-6)[:, None]
+
+
+def chunks(items: Sequence[Item], size: int) -> Iterator[tuple[slice, Sequence[Item]]]:
+    for start in range(0, len(items), size):
+        yield slice(start, start + size), items[start : start + size]

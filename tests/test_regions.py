@@ -1,0 +1,138 @@
+"""`cgrjax regions`."""
+
+import numpy as np
+import pytest
+from Bio.Data.IUPACData import ambiguous_dna_values
+from conftest import read_tsv
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from test_classify import random_dna, species_of, write_inputs
+from test_classify_parts import mutated
+from test_fourier import slow_spectra
+
+import cgrjax
+from cgrjax.configs.classify import Regions
+from cgrjax.features.spectra import fit_background
+from cgrjax.io.regions import read_regions
+from cgrjax.maths.mixture import posteriors
+from cgrjax.methods.regions import windows
+from cgrjax.methods.regions.locate import PRIMERS, find_16s_regions
+from cgrjax.methods.regions.substrings import best_substrings
+from cgrjax.sequences import decode, encode, reverse_complement
+
+# Where each pair of primers starts in Escherichia coli, from 1.
+STARTS = {"V2": (100, 337), "V3": (340, 517), "V4": (562, 784), "V5": (783, 906), "V6": (960, 1061), "V7": (1098, 1219)}
+BOUNDS = [[forward - 1 + len(PRIMERS[name].forward), reverse - 1] for name, (forward, reverse) in STARTS.items()]
+
+
+def gene():
+    """Random DNA with the primers' sites where E. coli has them."""
+    letters = list(random_dna(1400))
+    for name, starts in STARTS.items():
+        sites = PRIMERS[name].forward, decode(reverse_complement(encode(PRIMERS[name].reverse)))
+        for start, site in zip(starts, sites, strict=True):
+            letters[start - 1 : start - 1 + len(site)] = (ambiguous_dna_values[letter][0] for letter in site)
+    return encode("".join(letters))
+
+
+@pytest.fixture(scope="module")
+def genes():
+    """Two classes that differ only in V4."""
+    rng, sequences = np.random.default_rng(0), {}
+    for number in range(24):
+        codes = gene().copy()
+        for start, end in BOUNDS[:2] + BOUNDS[3:]:
+            codes[start + 20 : end - 20] = mutated(rng, codes[start + 20 : end - 20], 0.03)
+        if number % 2:
+            codes[600:760:8] ^= 1
+        sequences[f"{'xy'[number % 2]}_{number}"] = decode(reverse_complement(codes) if number % 3 == 2 else codes)
+    return sequences
+
+
+def test_primers_are_found_on_either_strand_and_with_mismatches():
+    changed, broken = gene().copy(), gene().copy()
+    changed[[102, 110, 962]] ^= 1
+    broken[960:975:3] ^= 1
+    layout = find_16s_regions([gene(), reverse_complement(changed), broken, encode(random_dna(1400, seed=1))])
+    assert layout.bounds.tolist() == [BOUNDS, BOUNDS, [*BOUNDS[:4], [0, 0], BOUNDS[5]], [[0, 0]] * 6]
+    assert layout.flipped.tolist() == [False, True, False, False]
+    assert [end - start for start, end in BOUNDS] == [primers.between for primers in PRIMERS.values()]
+
+
+def test_the_telling_region_ranks_first(run, tmp_path, genes):
+    words = write_inputs(tmp_path, genes | {"x_cut": genes["x_0"][:700], "y_empty": ""})
+    status, output, _ = run("regions", *words, "--posteriors")
+    ranking = {row["region"]: row for row in read_tsv(tmp_path / "out/ranking.tsv")}
+    assert status == 0 and output.split()[0] == "V4" and ranking["V4"]["sequences"] == "24"
+    assert float(ranking["V4"]["accuracy"]) == float(ranking["V4"]["posterior_accuracy"]) == 1
+    assert max(float(ranking[name]["accuracy"]) for name in PRIMERS if name != "V4") < 0.85
+
+    best = read_tsv(tmp_path / "out/substrings.tsv")[0]
+    assert (best["label"], best["region"], best["in_class"], best["in_others"]) == ("x", "V4", "12", "0")
+    assert len(best["substring"]) == 90 and best["substring"] in genes["x_0"]
+
+    positions = {(row["sequence_id"], row["region"]): row for row in read_tsv(tmp_path / "out/positions.tsv")}
+    assert [positions["x_0", "V4"][key] for key in ("start", "end", "strand")] == ["577", "783", "+"]
+    assert [positions["x_2", "V4"][key] for key in ("start", "end", "strand")] == ["618", "824", "-"]
+    assert positions["x_cut", "V7"]["note"] and positions["y_empty", ""]["note"] == "empty sequence"
+    with Image.open(tmp_path / "out/spectrograms/1_x.gif") as flip_book:
+        assert flip_book.n_frames == 12
+
+
+def test_tiles_and_tables(run, tmp_path):
+    rng, sequences = np.random.default_rng(0), {}
+    for number in range(16):
+        codes = mutated(rng, encode(random_dna(1000)), 0.02)
+        codes[610:690:6] ^= number % 2
+        sequences[f"{'xy'[number % 2]}_{number}"] = decode(codes)
+    best = cgrjax.regions(sequences, species_of(sequences), Regions(pictures=0)).tables["ranking"][0]
+    assert (best["region"], best["start"], best["end"]) == ("tile7", 601, 700)
+
+    (tmp_path / "regions.csv").write_text("Region;Start;End\nleft;1;500\nright;501;1 000\n")
+    assert run("regions", *write_inputs(tmp_path, sequences), "--table", tmp_path / "regions.csv")[0] == 0
+    assert [row["region"] for row in read_tsv(tmp_path / "out/ranking.tsv")] == ["right", "whole sequence", "left"]
+    status, _, error = run("regions", *write_inputs(tmp_path, sequences), "--tiles", 100, "--force")
+    assert status == 1 and "no region has 40 bases" in error
+
+
+def test_a_table_may_place_regions_for_each_sequence(tmp_path):
+    path = tmp_path / "regions.tsv"
+    path.write_text("sequence_id\tregion\tstart\tend\nb\tcox1\t5\t1,090\nother\tcox1\t1\t9\n\tall\t1\t50\n")
+    names, bounds = read_regions(path, ["a", "b"])
+    assert names == ["cox1", "all"] and bounds.tolist() == [[[0, 0], [0, 50]], [[4, 1090], [0, 50]]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["name,from,to\na,1,9", "region,start,end\na,9,1", "region,start,end\na,1,1.5", "region,start,end\na,1,9\na,2,9"],
+)
+def test_bad_tables_are_refused(tmp_path, text):
+    (tmp_path / "regions.csv").write_text(text)
+    with pytest.raises(cgrjax.DataError, match=r"regions\.csv"):
+        read_regions(tmp_path / "regions.csv", ["a"])
+
+
+@given(st.lists(st.text("AACCN", min_size=3, max_size=30), min_size=2, max_size=12))
+def test_substrings_match_a_plain_search(texts):
+    classes, expected = np.arange(len(texts)) % 2, {}
+    for word in {text[i : i + 3] for text in texts for i in range(len(text) - 2) if "N" not in text[i : i + 3]}:
+        held = np.array([word in text for text in texts])
+        for label in (0, 1):
+            if (inside := held[classes == label].sum()) > 1:
+                expected[label] = max(expected.get(label, 0), 2 * inside / (held.sum() + (classes == label).sum()))
+    found = best_substrings(list(map(encode, texts)), classes, 3)
+    assert {own.label: own.f1 for own in found} == pytest.approx(expected)
+    assert all(own.inside + own.outside == sum(own.letters in text for text in texts) for own in found)
+
+
+def test_spectrograms_and_posteriors_follow_the_windows():
+    codes = gene()
+    short, long = windows.spectrograms([codes, np.tile(codes, 8)])
+    np.testing.assert_allclose(short, slow_spectra(codes, windows.FINE), atol=1e-3)
+    assert long.shape == (windows.MAX_COLUMNS, 32)
+    mixture = fit_background([codes], windows.FINE, 0)
+    shares = np.asarray(posteriors(mixture, short))
+    found = windows.mean_posteriors([codes], np.array([[[0, 90], [90, 180], [0, 0]]]), mixture)[0]
+    expected = [shares[:7].mean(axis=0), shares[7:20].mean(axis=0), np.zeros(5), shares.mean(axis=0)]
+    np.testing.assert_allclose(found, expected, atol=1e-4)
