@@ -108,7 +108,6 @@ def test_one_sequence_under_two_labels_is_uncertain_or_gets_their_genus(run, tmp
 @pytest.mark.parametrize("names", [("a1_0", "b1_0"), ("a1_0", "a2_0", "b1_0", "b2_0")])
 def test_classes_with_a_single_member(tmp_path, method, length, names):
     references, queries = ({name: family(length, 1, seed, within=0.004)[name] for name in names} for seed in (0, 1))
-    method = SpecGmm(window=63, shift=9) if method == "specgmm" else method
     held_out = cgrjax.train(references, species_of(references), method=method, out=tmp_path)
     assert all("no other reference has its label" in note for note in held_out.notes)
     result = cgrjax.predict(tmp_path, queries)

@@ -64,7 +64,7 @@ def fit_background(sequences: Sequence[Codes], settings: Supervectors, seed: int
 
 def supervectors(sequences: Sequence[Codes], mixture: Mixture, settings: Supervectors) -> Floats:
     """The mixture's means, adapted to each sequence and joined: float32 [n, components · bins]."""
-    counts = np.zeros((len(sequences), settings.components), np.float32)
+    counts = np.zeros((len(sequences), len(mixture.weights)), np.float32)
     sums = np.zeros((*counts.shape, settings.num_bins), np.float32)
     for pieces, spectra in _transform(_cut(sequences, settings), settings):
         sizes = np.array([piece.num_windows for piece in pieces], np.int32)

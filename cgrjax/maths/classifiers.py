@@ -20,6 +20,7 @@ def fit_classifier(rng: np.random.Generator, name: ClassifierName, points: Float
     """Fit to points [n, p] of classes [n], which need not run without gaps."""
     known, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     order, scale = np.argsort(classes, kind="stable"), points.std(axis=0)
+    scale = np.maximum(scale, scale.mean() / 10)  # among few rows, a feature may be all but constant by chance
     scale = np.where((scale > 0) & (name != "subspace-knn"), scale, 1)
     fitted = {"known": known, "sizes": sizes, "centre": points.mean(axis=0), "scale": scale}
     points, classes = points[order], classes[order]

@@ -1,25 +1,33 @@
 """SpecGMM and ML-DSP: Fourier features under one of the paper's six classifiers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cgrjax.configs.classify import MlDsp, SpecGmm
 from cgrjax.errors import DataError
-from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
+from cgrjax.features.spectra import count_windows, fit_background, median_length, supervectors, whole_spectra
 from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
 from cgrjax.maths.folds import Ints
 from cgrjax.maths.graph import unit_rows
 from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.mixture import Mixture
 from cgrjax.methods.classify.matches import chunks
+from cgrjax.runtime import log
 from cgrjax.sequences import Codes
 
 MAX_SPECTRUM_VALUES = 250_000_000
+WINDOWS_PER_COMPONENT = 16
 
 
 def fit_features(sequences: Sequence[Codes], config: SpecGmm | MlDsp, seed: int) -> Arrays:
     if isinstance(config, SpecGmm):
+        # A component that holds the windows of one sequence alone adapts to nothing, and so tells nothing.
+        total = sum(count_windows(codes, config) for codes in sequences)
+        if (most := max(total // WINDOWS_PER_COMPONENT, 1)) < config.components:
+            log.info(f"{total} windows are too few for {config.components} components, so the mixture has {most}.")
+            config = replace(config, components=most)
         return fit_background(sequences, config, seed)._asdict()
     return {"spectra": _centred_spectra(sequences, median_length(sequences), config)}
 
