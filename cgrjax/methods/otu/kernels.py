@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-import numba
-
+from cgrjax.maths.compiled import compile_loop
 from cgrjax.runtime import count_cores
 
 Result = TypeVar("Result")
@@ -13,11 +12,7 @@ Result = TypeVar("Result")
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A kernel allocates nothing, so it can do without the reference counts that threads would contend for."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder can take the cache, which only costs time
-        return numba.njit(**options)(function)
+    return compile_loop(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
 def slices(total: int, size: int) -> list[slice]:
