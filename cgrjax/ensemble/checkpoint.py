@@ -41,14 +41,14 @@ class Checkpoints:
         """The first host's record of a member, or an empty one."""
         from flax.traverse_util import unflatten_dict  # methods without a network need no Flax
 
-        content = np.frombuffer(self.store.read(name) if self.store else b"", np.uint8)
+        content = np.frombuffer(b"" if self.store is None else self.store.read(name), np.uint8)
         size = int(agree(len(content)))
         return unflatten_dict(load(agree(np.resize(content, size)).tobytes()), sep="/") if size else {}
 
     def write(self, name: str, record: Record) -> None:
         from flax.traverse_util import flatten_dict
 
-        if self.store:
+        if self.store is not None:
             self.store.write(name, save({key: np.array(x) for key, x in flatten_dict(record, sep="/").items()}))
         self.written = time.monotonic()
 

@@ -1,7 +1,7 @@
 """The pace of a training run: how many steps to take at once, and the time left."""
 
-import time
 from datetime import timedelta
+from time import monotonic
 
 from cgrjax.ensemble.layout import agree
 from cgrjax.runtime import log, progress
@@ -15,7 +15,7 @@ class Clock:
     def __init__(self, total: int) -> None:
         self.total, self.done, self.seconds_each = total, 0, float("inf")
         self.bar = progress("Training", total=total, unit=" steps")
-        self.ticked = self.logged = time.monotonic()
+        self.ticked = self.logged = monotonic()
 
     def steps_at_once(self, num_members: int, *, most_seconds: float) -> int:
         """Each call into XLA maps its scratch memory afresh, which takes a CPU longer than a step of the CNN.
@@ -31,7 +31,7 @@ class Clock:
         self.bar.total = self.total
 
     def tick(self, steps: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self.done, self.seconds_each, self.ticked = self.done + steps, max(now - self.ticked, 1e-6) / steps, now
         self.bar.update(steps)
         if self.bar.disable and now - self.logged >= LOG_EVERY and self.done < self.total:

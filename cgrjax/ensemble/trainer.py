@@ -108,10 +108,10 @@ class _Run:
         """Train one chunk to the end, from its (seeds, settings) and what was saved of it."""
         real = slice(len(names))
         losses, snapshots = saved.get("losses", np.zeros((len(names), 0), np.float32)), saved.get("snapshots")
-        if saved:
-            log.info(f"Resuming {len(names)} of the networks at step {losses.shape[1]:,} of {self.steps:,}.")
+        if resumed := losses.shape[1]:
+            log.info(f"Resuming {len(names)} of the networks at step {resumed:,} of {self.steps:,}.")
             self.clock.skip(losses.size)
-        if losses.shape[1] == self.steps:
+        if resumed == self.steps:
             return saved
         members, marks = self._start(own, saved), [] if self.watch is None else snapshot_steps(self.steps)
         while True:
@@ -121,7 +121,7 @@ class _Run:
                 logits = apply_members(self.recipe.network, gather(_variables(members)), self.watch).logits
                 latest = np.asarray(logits)[real, None]
                 snapshots = latest if snapshots is None else np.concatenate([snapshots, latest], axis=1)
-            due = done > 0 and self.checkpoints.due(finished=finished)
+            due = done > resumed and self.checkpoints.due(finished=finished)
             if due or finished:
                 optimiser = {} if finished else {"optimiser": _numbered(members.optimiser_state)}
                 record = take(gather({"variables": _variables(members), **optimiser}), real) | {"losses": losses}
