@@ -1,0 +1,220 @@
+"""Files as users save them give the clean result, or one line that names the cause."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+
+import pytest
+from Bio import SeqIO, bgzf
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
+from hypothesis import given
+from hypothesis import strategies as st
+from xopen import xopen
+
+from cgrjax import DataError, read_sequences
+from cgrjax.configs.common import Labels
+from cgrjax.io import records
+from cgrjax.io.labels import read_labels
+from cgrjax.sequences import Origin, decode, split_contigs
+
+CLEAN = b">one first\nACGTACGTNN\n>two\nGGCCTTAARY\n"
+EXPECTED = {"one": "ACGTACGTNN", "two": "GGCCTTAARY"}
+
+
+def letters(inputs, **options):
+    sequences = read_sequences(inputs, **options)
+    return dict(zip(sequences.ids, map(decode, sequences.codes), strict=True))
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="input"):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.lower(),
+        CLEAN.replace(b"T", b"U"),
+        CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
+        b"\xef\xbb\xbf" + CLEAN.replace(b">two", b"\xef\xbb\xbf>two"),
+        b"\n \n" + CLEAN.replace(b"\n", b"\n\n"),
+        CLEAN.rstrip(),
+        CLEAN.replace(b"ACGTACGT", b"  1 ACG TAC\n  7 GT\t"),
+        b"; made by hand\n" + CLEAN.replace(b"\nGG", b"\n;note > here\nGG"),
+        CLEAN.replace(b"ACGTAC", b"--AC-GT..AC"),
+        CLEAN.replace(b"first", b"caf\xe9 #1; x>y"),
+        CLEAN.replace(b">two", b" > two\tsecond"),
+        b"@one\nACGTACGTNN\n+\n@>IIIIIIII\n@two\nGGCCTTAARY\n+\nIIIIIIIIII\n",
+        gzip.compress(CLEAN, mtime=0),
+        bz2.compress(CLEAN),
+        lzma.compress(CLEAN),
+    ],
+)
+def test_same_as_the_clean_file(save, content):
+    assert letters(save(content)) == EXPECTED
+
+
+@pytest.mark.parametrize(("opener", "name"), [(bgzf.open, "x.bgz"), (xopen, "x.zst")])
+def test_bgzip_and_zstd(tmp_path, opener, name):
+    with opener(str(tmp_path / name), "wb") as stream:
+        stream.write(CLEAN)
+    assert letters(tmp_path / name) == EXPECTED
+
+
+@pytest.mark.parametrize("form", ["genbank", "embl", "clustal", "stockholm", "phylip", "nexus"])
+def test_other_formats(save, form):
+    text = io.StringIO()
+    SeqIO.write(
+        [SeqRecord(Seq(s), n, n, annotations={"molecule_type": "DNA"}) for n, s in EXPECTED.items()], text, form
+    )
+    assert letters(save("\ufeff" + text.getvalue().replace("\n", "\r\n"))) == EXPECTED
+    if form in ("genbank", "embl"):
+        with pytest.raises(DataError, match="cut off"):
+            letters(save(text.getvalue()[:-12]))
+
+
+@pytest.mark.parametrize("content", [CLEAN, gzip.compress(CLEAN, mtime=0)])
+def test_standard_input(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+    assert letters("-") == EXPECTED
+
+
+def test_several_files_and_folders(save, tmp_path):
+    files = [save(">one\nACGTACGTNN", "in/a/x.fna"), save(gzip.compress(b">two\nGGCCTTAARY"), "in/b/y.FA.gz")]
+    save("notes", "in/readme.txt"), save(b"\0\5", "in/a/._x.fna")
+    assert letters(files) == letters(tmp_path / "in") == EXPECTED
+    assert read_labels(Labels(labels_from="folder"), read_sequences(tmp_path / "in")) == ["a", "b"]
+
+
+def test_one_genome_for_each_file(save):
+    genomes = read_sequences([save(CLEAN, "GCF_1.2.fna"), save(">one\nAC", "b.fa")], per_file=True)
+    assert genomes.ids == ["GCF_1.2", "b"]
+    assert list(map(decode, split_contigs(genomes.codes[0]))) == list(EXPECTED.values())
+
+
+def test_ids_come_back_unchanged(save):
+    assert list(letters(save(">鯉|é.1 x\nAC\n>01\nAC\n"))) == ["鯉|é.1", "01"]
+
+
+@given(
+    st.dictionaries(
+        st.from_regex(r"[!-~]{1,8}", fullmatch=True), st.text("ACGTN", max_size=60), min_size=1, max_size=6
+    ),
+    st.integers(1, 30),
+    st.integers(1, 50),
+)
+def test_any_wrapping_and_block_size_agree_with_biopython(tmp_path_factory, sequences, width, block):
+    text = "".join(f">{n} d\n" + re.sub(f"(.{{{width}}})", "\\1\n", s) + "\n" for n, s in sequences.items())
+    (path := tmp_path_factory.mktemp("fasta") / "x").write_text(text)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(records, "BLOCK", block)
+        assert letters(path) == {r.id: str(r.seq) for r in SeqIO.parse(io.StringIO(text), "fasta")} == sequences
+
+
+@given(st.lists(st.sampled_from([*(bytes([b]) for b in b'>@+;#\n\r\t ,"AcN-1\0\xff'), b"one", b"LOCUS ", b"2 4\n"])))
+def test_any_bytes_give_a_result_or_a_refusal(tmp_path_factory, parts):
+    (path := tmp_path_factory.mktemp("fuzz") / "x").write_bytes(b"".join(parts))
+    for read in (lambda: read_sequences(path), lambda: read_labels(path, Origin(["one"]))):
+        try:
+            assert len(read()) > 0
+        except DataError as error:
+            assert str(path) in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "holds no sequence"),
+        (b"\n\n", "holds no sequence"),
+        (b"PK\3\4\0\0", "binary"),
+        (CLEAN.decode().encode("utf-16"), "UTF-16"),
+        (b"ACGT\n", "starts with 'ACGT'"),
+        (gzip.compress(CLEAN, mtime=0)[:-10], "cut off"),
+        (lzma.compress(CLEAN)[:-20], "cut off"),
+        (b"@one\nACGT\n+\nII", "cut off"),
+        (b">p1\nMKVLEEQFILPW*\n", "'p1' holds 'L'.*protein"),
+        (b">a\nACGT>b\nACGT\n", "line break missing"),
+        (b">a x\nAC\n>a y\nGT\n", "'a' repeats an id"),
+        (b">\nAC\n", "no id"),
+    ],
+)
+def test_refusals_name_the_file_and_the_cause(save, content, message):
+    with pytest.raises(DataError, match=f"input: .*{message}"):
+        letters(save(content))
+
+
+def test_missing_file_and_empty_folder(tmp_path):
+    with pytest.raises(DataError, match="no such file"):
+        letters(tmp_path / "absent.fa")
+    with pytest.raises(DataError, match="no sequence file"):
+        letters(tmp_path)
+
+
+ORIGIN = Origin(["a", "b", "ç"], ["01", "NA", "Müller's, x"])
+TABLE = "sequence_id\tlabel\na\t01\nb\tNA\nç\tMüller's, x\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        TABLE.replace("\t", ";").replace("\n", "\r\n").encode("cp1252"),
+        TABLE.encode("utf-16"),
+        "\ufeff" + TABLE.replace("\n", "\r"),
+        'name,taxon\na,01\nb,NA\nç,"Müller\'s, x"\n',
+        '"","id","group"\n"1","a","01"\n"2","b",NA\n"3","ç","Müller\'s, x"\n',
+        '"id"\t"group"\n"1"\t"a"\t"01"\n"2"\t"b"\tNA\n"3"\t"ç"\t"Müller\'s, x"\n',
+        "\tsequence_id\tcluster_id\tsite\n0\ta\t01\tx\n1\tb\tNA\ty\n2\tç\tMüller's, x\tz\n",
+        "My samples;;\n;;\ngroup ; name;\n 01 ; a ;\n;;\nNA;b;\nMüller's, x;ç;\n\n",
+        TABLE.split("\n", 1)[1],
+        TABLE.replace("\na", "\n>a some gene") + "extra\tother\n",
+        gzip.compress(TABLE.encode(), mtime=0),
+    ],
+)
+def test_label_tables(save, content):
+    assert read_labels(save(content), ORIGIN) == ORIGIN.descriptions
+
+
+def test_labels_from_headers_and_dictionaries():
+    assert read_labels(Labels(labels_from="header"), ORIGIN) == ORIGIN.descriptions
+    assert read_labels({"b": 2}, ORIGIN) == [None, "2", None]
+
+
+def test_numbers_as_ids_and_as_labels(save):
+    assert read_labels(save(",id,label\n0,2,1\n1,0,2\n2,1,3\n"), Origin(["0", "1", "2"])) == ["2", "3", "1"]
+
+
+def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
+    table = save("id,label\ngenome1,x\ngenome2,y\nstranger,z\n")
+    status, _, err = run("cluster", fasta, "--clusters", 1, "--labels", table, "--out", tmp_path / "out")
+    assert status == 0 and "34 sequences have no label, and 1 labels have no sequence" in err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,label\nx.1,p\n", "the table has 'x.1', the sequences 'a'"),
+        ("id,genus,family\na,p,q\n", "--label-column one of 'genus', 'family'"),
+        ("id,label\na,p\na,q\n", "'a' has two rows that disagree"),
+        ("a\nb\n", "no row with an id and a label"),
+        (b"PK\3\4\0\0\x90\x81", "not a text table"),
+    ],
+)
+def test_table_refusals(save, content, message):
+    with pytest.raises(DataError, match=message):
+        read_labels(save(content), ORIGIN)
+
+
+def test_a_named_label_column(save):
+    assert read_labels(Labels(save("id,genus,family\na,p,q\n"), "Family"), ORIGIN) == ["q", None, None]
