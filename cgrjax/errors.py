@@ -5,7 +5,7 @@ class DataError(ValueError):
     """The input cannot be used, or the output cannot be written. The command exits with 1."""
 
 
-class UsageError(ValueError):
+class UsageError(Exception):  # not a ValueError, which tyro would bury in a box of its own
     """A setting is out of range. The command exits with 2."""
 
 

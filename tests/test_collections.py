@@ -72,7 +72,7 @@ def test_groups_without_a_gap_are_counted_by_the_graph():
     for group in range(4):
         lineages = [evolution.change(root, 0.02)]
         while len(lineages) < 40:
-            lineages += [evolution.change(parent, 0.008) for parent in [lineages.pop(0)] * 2]
+            lineages += [evolution.change(lineages[evolution.rng.integers(len(lineages))], 0.01)]
         sequences |= {f"g{group}_{n}": decode(codes) for n, codes in enumerate(lineages)}
     result = cgrjax.cluster(sequences)
     best = max(result.evidence, key=lambda row: row.support)

@@ -25,13 +25,19 @@ def test_blockwise_cosines():
 
 @given(rngs)
 def test_centring_is_a_weighted_double_centring(rng):
-    cosines = cosine_similarity(rng.random((12, 5)))
+    cosines = cosine_similarity(rng.random((12, 200)))
     weights = (cosines**4).sum(axis=1) ** -0.5
     centring = np.eye(12) - weights / weights.sum()
     gram = -centring @ distance(cosines) @ centring.T
     assert np.allclose(
         centred_similarity(cosines[None]), gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal())), atol=1e-4
     )
+
+
+def test_an_ancestor_of_all_the_others_has_a_bounded_similarity():
+    closeness = np.append(np.linspace(0.6, 0.9, 20), 1)
+    cosines = np.maximum(np.outer(closeness, closeness), np.eye(21))
+    assert np.abs(centred_similarity(cosines[None])[-1]).max() < 0.9
 
 
 @given(rngs)

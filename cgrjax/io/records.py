@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 import numpy as np
 from xopen import xopen
 
-from cgrjax.errors import DataError
+from cgrjax.errors import DataError, require
 from cgrjax.io.phylip import parse_phylip
 
 PathLike = str | os.PathLike[str]
@@ -85,8 +85,7 @@ def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
         if not found:
             raise DataError(f"{path}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")
         files += found
-    if not files:
-        raise DataError("no input was given")
+    require(files, "give a sequence file, a folder, or - for standard input")
     return files
 
 

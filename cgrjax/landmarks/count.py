@@ -8,6 +8,7 @@ from scipy.special import entr
 
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
+from cgrjax.maths.islands import NOISE
 from cgrjax.maths.kmeans import one_hot
 from cgrjax.results import CountEvidence
 
@@ -15,7 +16,7 @@ SAMPLE_SIZE = 512
 MOST_CUTS = 32
 SMALLEST_MEAN_ISLAND = 8
 """Real collections hold many little groups of near copies, and the gap below those is no level."""
-NEAR_IDENTICAL = 0.02
+OWN_SUPPORT = 0.05
 FEW = 50
 """Among fewer sequences than this, chance alone gives a graph a cheap cut."""
 MOST_ESCAPE = 0.35
@@ -30,7 +31,8 @@ class Cut(NamedTuple):
 
     @property
     def weight(self) -> float:
-        return (self.eigengap + 0.01) / (self.spread + 0.02) / np.sqrt(self.groups.max() + 1)
+        """Large for a wide eigengap and tight clusters, and a little larger for few clusters."""
+        return (self.eigengap + 1e-6) / (self.spread + 0.05) / (self.groups.max() + 1) ** 0.25
 
 
 def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEvidence]]:
@@ -46,8 +48,7 @@ def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEviden
     elif not cuts or _is_one_cloud(landscape, cuts[2]):
         count = 1
     else:
-        # Taxa nest, so several counts have support. Take the cut that agrees best with all of them.
-        count = max(cuts, key=lambda k: sum(support[j] * _agreement(cuts[k].groups, cuts[j].groups) for j in cuts))
+        count = _consensus(cuts, support)
     evidence = [
         CountEvidence(k, gaps.get(k, 0.0), support.get(k, 0.0), *(cuts[k][1:] if k in cuts else ()))
         for k in sorted({count, *cuts, *gaps})
@@ -71,11 +72,21 @@ def _cuts(sample: Landscape, rng: np.random.Generator) -> dict[int, Cut]:
     return cuts
 
 
+def _consensus(cuts: dict[int, Cut], support: dict[int, float]) -> int:
+    """Taxa nest, so several counts have support. Take the cut that agrees best with all of them."""
+
+    def merit(count: int) -> float:
+        agreement = sum(support[other] * _agreement(cuts[count].groups, cuts[other].groups) for other in cuts)
+        return agreement + OWN_SUPPORT * support[count] / max(support.values())
+
+    return max(cuts, key=merit)
+
+
 def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
     """Whether the sequences hardly differ, or neither the tree nor the graph finds a real split."""
     width = np.quantile(landscape.distances[:SAMPLE_SIZE], 0.9)
-    weak = landscape.tree.strengths.max() < width / 2
-    return bool(width < NEAR_IDENTICAL or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
+    weak = landscape.tree.strengths.max() < 0.8 * width
+    return bool(width < NOISE or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
 
 
 def _agreement(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:

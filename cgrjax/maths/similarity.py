@@ -68,6 +68,7 @@ def centred_similarity(cosines: Floats) -> Floats:
         distances = distance(view)
         means = distances @ weights
         means -= means @ weights / 2
-        scale = np.maximum(2 * means, 1e-7) ** -0.5
+        # An ancestor of all the others lies at the centre, where there is no length to divide by.
+        scale = np.maximum(2 * means, means @ weights / 5 + 1e-7) ** -0.5
         total += (means[:, None] + means - distances) * scale * scale[:, None]
-    return total / len(cosines)
+    return np.clip(total / len(cosines), -1, 1)
