@@ -56,7 +56,7 @@ def fit_background(sequences: Sequence[Codes], settings: Supervectors, seed: int
     for piece, spectra in _own_spectra(pieces, settings):
         end += piece.num_windows
         points[end - piece.num_windows : end] = spectra
-    fit = fit_mixture(points, start_mixture(rng, points, settings.components))
+    fit = fit_mixture(points, start_mixture(np.random.default_rng(seed), points, settings.components))
     if not fit.converged:
         log.info(f"The mixture was still moving after {fit.iterations} rounds of EM.")
     return fit.mixture

@@ -4,12 +4,13 @@ A word stands for itself and its reverse complement, and counts once in a sequen
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from cgrjax.maths.compiled import compile_loop
 from cgrjax.methods.classify.matches import NUM_CANDIDATES
 from cgrjax.sequences import Codes
 
@@ -39,7 +40,7 @@ def pack(sequences: Sequence[Codes]) -> tuple[Codes, Array]:
     return np.concatenate(sequences), np.cumsum([0, *map(len, sequences)])
 
 
-@njit(cache=True, nogil=True)
+@compile_loop
 def spell_words(codes: Codes, k: int) -> Array:
     """The unambiguous words in order, uint32, each as the lesser of its two strands' spellings. k is at most 16."""
     words, mask = np.empty(len(codes), np.uint32), (1 << 2 * k) - 1
@@ -53,7 +54,7 @@ def spell_words(codes: Codes, k: int) -> Array:
     return words[:count]
 
 
-@njit(cache=True, nogil=True)
+@compile_loop
 def build_index(bases: Codes, ends: Array) -> Index:
     n, most = len(ends) - 1, min(len(bases), 4**K) + 1
     ids, last, counts = np.zeros(4**K, np.uint32), np.full(most, -1, np.int32), np.zeros(most, np.int32)
@@ -78,7 +79,7 @@ def build_index(bases: Codes, ends: Array) -> Index:
     return Index(ids, weights, words[:total], word_ends, holders, holder_ends)
 
 
-@njit(cache=True, nogil=True)
+@compile_loop
 def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Array, Array]:
     """Each query's nearest references [n, NUM_CANDIDATES], -1 where they run out, and never its `left_out` one.
 
@@ -89,77 +90,83 @@ def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Ar
     found, shared = np.empty((n, NUM_CANDIDATES), np.int64), np.zeros((n, side, side), np.float32)
     # Scratch space, which each step leaves empty.
     scores, masks = np.zeros(len(index.word_ends) - 1, np.float32), np.zeros(len(index.weights), np.uint16)
-    totals, seen = np.zeros(1 << side, np.float32), np.empty(max(len(masks), len(scores)) + 1, np.uint32)
+    totals, seen = np.zeros(1 << side, np.float32), np.empty(len(masks), np.uint32)
     for query in range(n):
         words, count, unknown = spell_words(bases[ends[query] : ends[query + 1]], K), 0, 0
         for place in range(len(words)):
             words[place] = index.ids[words[place]]
         for number in words:
-            words[count] = number
-            count += (number > 0) & (masks[number] == 0)
-            unknown += number == 0
-            masks[number] = 1 << NUM_CANDIDATES
-        masks[0] = 0
-        _shortlist(index, words[:count], left_out[query], scores, seen, found[query])
+            if not number:
+                unknown += 1
+            elif not masks[number]:
+                words[count], masks[number], count = number, 1 << NUM_CANDIDATES, count + 1
+        _shortlist(index, words[:count], left_out[query], scores, found[query])
         _compare(index, words[:count], found[query], masks, totals, seen, shared[query])
         shared[query, -1, -1] += unknown * index.weights[0]
     return found, shared
 
 
-@njit(cache=True, nogil=True)
-def _shortlist(index: Index, words: Array, left_out: int, scores: Array, seen: Array, found: Array) -> None:
+@compile_loop
+def _shortlist(index: Index, words: Array, left_out: int, scores: Array, found: Array) -> None:
     """Fill `found` with the references that share most of the query's rarest words."""
+    weights, holders, ends = index.weights, index.holders, index.holder_ends
     # A weight is the log of a rarity, so its whole part sorts the words well enough.
-    levels = index.weights[words].astype(np.int32)
-    count = used = entries = 0
-    for level in range(int(index.weights[0]), -1, -1):
-        for number in words[levels == level]:
-            holders = index.holders[index.holder_ends[number] : index.holder_ends[number + 1]]
-            for reference in holders:
-                seen[count] = reference
-                count += scores[reference] == 0
-                scores[reference] += index.weights[number]
-            used += len(holders) > 1 or holders[0] != left_out
-            entries += len(holders)
-            if used >= MIN_SEARCH_WORDS and entries >= SEARCH_BUDGET:
-                break
-        if used >= MIN_SEARCH_WORDS and entries >= SEARCH_BUDGET:
-            break
+    num_words, num_entries = np.zeros(32, np.int64), np.zeros(32, np.int64)
+    for number in words:
+        size = ends[number + 1] - ends[number]
+        if size > 1 or holders[ends[number]] != left_out:
+            num_words[int(weights[number])] += 1
+            num_entries[int(weights[number])] += size
+    level, words_wanted, entries_wanted = 31, MIN_SEARCH_WORDS, SEARCH_BUDGET
+    while level and (num_words[level] < words_wanted or num_entries[level] < entries_wanted):
+        words_wanted, entries_wanted = words_wanted - num_words[level], entries_wanted - num_entries[level]
+        level -= 1
+    # Every rarer word is read, and of this level's words an even sample that makes up the rest.
+    share = max(words_wanted / max(num_words[level], 1), entries_wanted / max(num_entries[level], 1))
+    credit = 0.0
+    for number in words:
+        weight = weights[number]
+        credit += 1 if int(weight) > level else min(share, 1) if int(weight) == level else 0
+        if credit >= 1:
+            credit -= 1
+            for place in range(np.uint64(ends[number]), np.uint64(ends[number + 1])):
+                scores[holders[place]] += weight
     best = np.zeros(len(found), np.float32)
     found[:] = -1
-    for reference in seen[:count]:
+    for reference in range(len(scores)):
         score, place = scores[reference], len(found) - 1
-        scores[reference] = 0
         if score > best[place] and reference != left_out:
             while place and score > best[place - 1]:
                 best[place], found[place], place = best[place - 1], found[place - 1], place - 1
             best[place], found[place] = score, reference
+    scores[:] = 0
 
 
-@njit(cache=True, nogil=True)
+@partial(compile_loop, fastmath=True)
 def _compare(index: Index, words: Array, found: Array, masks: Array, totals: Array, seen: Array, shared: Array) -> None:
     """Give each word a bit for each sequence that holds it, and add up the words with equal bits before pairing."""
-    count, num_patterns = len(words), 0
-    seen[:count] = words
+    count, num_patterns, weights = np.uint64(len(words)), np.uint64(0), index.weights  # unsigned indices are faster
+    for place, number in enumerate(words):
+        seen[place] = number
     for place, reference in enumerate(found[found >= 0]):
-        for number in index.words[index.word_ends[reference] : index.word_ends[reference + 1]]:
-            seen[count] = number
-            count += masks[number] == 0
-            masks[number] |= 1 << place
-    for number in seen[:count]:
+        own, bit = index.words[index.word_ends[reference] : index.word_ends[reference + 1]], np.uint16(1 << place)
+        for i in range(len(own)):
+            number = own[i]
+            if not masks[number]:
+                seen[count], count = number, count + np.uint64(1)
+            masks[number] |= bit
+    for i in range(count):
+        number = seen[i]
         pattern, masks[number] = masks[number], 0
-        seen[num_patterns] = pattern
-        num_patterns += totals[pattern] == 0
-        totals[pattern] += index.weights[number]
-    members = np.empty(len(shared) + 1, np.uint32)
-    for pattern in seen[:num_patterns]:
-        weight, totals[pattern], size = totals[pattern], 0, 0
-        for place in range(len(shared)):
-            members[size] = place
-            size += pattern >> place & 1
-        for i in range(size):
-            for j in range(i + 1):
-                shared[members[i], members[j]] += weight
+        if not totals[pattern]:
+            seen[num_patterns], num_patterns = pattern, num_patterns + np.uint64(1)
+        totals[pattern] += weights[number]
+    patterns = seen[:num_patterns]
+    sums = totals[patterns]
+    totals[patterns] = 0
     for i in range(len(shared)):
-        for j in range(i):
-            shared[j, i] = shared[i, j]
+        for j in range(i + 1):
+            both, total = np.uint32(1 << i | 1 << j), np.float32(0)
+            for place in range(len(patterns)):
+                total += sums[place] * np.float32(np.uint32(~patterns[place] & both) == 0)
+            shared[i, j] = shared[j, i] = total

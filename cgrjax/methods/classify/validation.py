@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from cgrjax.configs.classify import CLASSIFIER_NAMES, ClassifyMethod, MlDsp, Signature, SpecGmm
+from cgrjax.configs.classify import CLASSIFIER_NAMES, ClassifierName, ClassifyMethod, MlDsp, Signature, SpecGmm
 from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
 from cgrjax.maths.folds import Ints, make_folds
 from cgrjax.methods.classify import pipeline
@@ -59,9 +59,15 @@ def guess_in_folds(sequences: Sequence[Codes], classes: Ints, folds: Ints, seed:
 
 
 def compare_classifiers(
-    features: Arrays, train: Sequence[Codes], classes: Ints, test: Sequence[Codes], config: SpecGmm | MlDsp, seed: int
+    features: Arrays,
+    train: Sequence[Codes],
+    classes: Ints,
+    test: Sequence[Codes],
+    config: SpecGmm | MlDsp,
+    seed: int,
+    names: Sequence[ClassifierName] = CLASSIFIER_NAMES,
 ) -> Ints:
-    """The answers [6, len(test)] of the paper's classifiers, which never abstain, on features fitted to `train`."""
+    """The answers [names, len(test)] of the paper's classifiers, which never abstain, on features fitted to `train`."""
     points, queries = (recipe_of(config).describe(features, side, config) for side in (train, test))
-    fits = ((name, fit_classifier(np.random.default_rng(seed), name, points, classes)) for name in CLASSIFIER_NAMES)
+    fits = ((name, fit_classifier(np.random.default_rng(seed), name, points, classes)) for name in names)
     return np.array([class_scores(name, fit, queries, classes.max() + 1).argmax(axis=1) for name, fit in fits])

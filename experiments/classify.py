@@ -1,0 +1,150 @@
+"""Accuracy, calibration, speed and memory of the classifiers, beside their peers. Needs vsearch for two jobs.
+
+python experiments/classify.py DATA {accuracy,genus,queries,mixture,memory} [--method NAME]
+"""
+
+import argparse
+import tempfile
+import time
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from common import CGRJAX, load_set, measure, print_table
+
+import cgrjax
+from cgrjax.configs.features import Supervectors
+from cgrjax.io.run import write_fasta
+from cgrjax.maths.calibration import calibration_error
+from cgrjax.methods.classify.validation import draw_folds
+from cgrjax.runtime import cache_compilations, count_cores
+from cgrjax.sequences import decode
+
+GENOME_SETS = ("protists", "fungi", "insects", "mammals", "primates", "cyprinid_genera")
+REPEATS = 3
+
+
+def accuracy(args):
+    """`crossval` on each set; an abstention counts as wrong. The calibration error is that of the answers given."""
+    answered = []
+
+    def row(name):
+        sequences, labels = load_set(args.data, name)
+        truth = dict(zip(sequences.ids, labels, strict=True))
+        result = cgrjax.crossval(sequences, truth, method=args.method, identity=args.identity)
+        pairs = zip(result.confidence, result.answers, labels, strict=True)
+        answered.extend((confidence, answer == label) for confidence, answer, label in pairs if answer != "unassigned")
+        return name, *(100 * score for score in result.scores.values())
+
+    header = ("Set", "Accuracy", "Unassigned", "Calibration error", *["Folds apart"] * bool(args.identity))
+    print_table(header, map(row, args.sets))
+    print(f"Pooled calibration error: {calibration_error(*map(np.array, zip(*answered, strict=True))):.4f}")
+
+
+def rrna_folds(data):
+    """For each fold: {header: letters} of the references, as SINTAX wants them; the queries; and their genera."""
+    sequences, labels = load_set(data, "rrna16s")
+    classes = np.unique(labels, return_inverse=True)[1]
+    for known in draw_folds(sequences.codes, classes, 4, 0) != np.arange(4)[:, None]:
+        pairs = compress(zip(classes, sequences.codes, strict=True), known)
+        references = {f"r{i};tax=g:G{genus}; G{genus}": decode(codes) for i, (genus, codes) in enumerate(pairs)}
+        yield references, list(compress(sequences.codes, ~known)), [f"G{genus}" for genus in classes[~known]]
+
+
+def prepare(folder, references, queries):
+    """Write both files, train on the references, and return the two commands that name the queries."""
+    write_fasta(folder / "references.fasta", references.items())
+    write_fasta(folder / "queries.fasta", enumerate(map(decode, queries)))
+    measure(*CGRJAX, "train", "references.fasta", "--labels-from", "header", "--out", "model", "--force", cwd=folder)
+    sintax = "vsearch --sintax queries.fasta --db references.fasta --tabbedout sintax.tsv --randseed 1 --threads"
+    return [*sintax.split(), count_cores()], [*CGRJAX, "predict", "model", "queries.fasta", "--force"]
+
+
+def genus(args):
+    """Errors among the queries whose genus is in the references; calibration over all the answers."""
+    rows = []
+    for references, queries, truth in rrna_folds(args.data):
+        measure(*prepare(args.folder, references, queries)[0], cwd=args.folder)
+        theirs = dict(line.split("\t")[:2] for line in (args.folder / "sintax.tsv").read_text().splitlines())
+        ours = cgrjax.predict(args.folder / "model", args.folder / "queries.fasta")
+        known = {header.split()[1] for header in references}
+        for row, label in enumerate(truth):
+            name, _, support = theirs[str(row)].removeprefix("g:").rstrip(")").partition("(")
+            rows.append(
+                (label in known, name == label, float(support or 0), ours.answers[row] == label, ours.confidence[row])
+            )
+    known, *columns = map(np.array, zip(*rows, strict=True))
+    results = (("vsearch --sintax", *columns[:2]), ("cgrjax", *columns[2:]))
+    print_table(
+        ("Tool", f"Errors in {known.sum():,}", "Accuracy", "Calibration error"),
+        ((tool, (~r[known]).sum(), 100 * r[known].mean(), 100 * calibration_error(c, r)) for tool, r, c in results),
+    )
+
+
+def queries(args):
+    """Whole processes on 10,000 queries: one fold's sequences over and over, with 0.5 % of their sites changed."""
+    (references, held_out, _), rng = next(rrna_folds(args.data)), np.random.default_rng(0)
+    copies = (held_out[i % len(held_out)] for i in range(10_000))
+    changed = [np.where((rng.random(len(codes)) < 0.005) & (codes < 4), codes ^ 2, codes) for codes in copies]
+    commands = prepare(args.folder, references, changed)
+    theirs, ours = (min(measure(*command, cwd=args.folder) for _ in range(REPEATS)) for command in commands)
+    print_table(("vsearch --sintax, s", "cgrjax, s", "Ratio"), [(theirs[0], ours[0], theirs[0] / ours[0])], digits=2)
+
+
+def mixture(args):
+    """Spectra, EM and adaptation on the mammals. Both sides start from one mixture and take as many rounds of EM."""
+    from scipy.fft import rfft
+    from sklearn.mixture import GaussianMixture
+
+    from cgrjax.features import spectra
+    from cgrjax.maths.mixture import fit_mixture, start_mixture
+
+    cache_compilations()
+    codes, settings, ours = load_set(args.data, "mammals")[0].codes, Supervectors(), []
+    for _ in range(2):
+        start = time.perf_counter()
+        found = spectra.supervectors(codes, spectra.fit_background(codes, settings, 0), settings)
+        ours.append(time.perf_counter() - start)
+    points = np.vstack([own for _, own in spectra.piece_spectra(codes, settings)])
+    first = start_mixture(np.random.default_rng(0), points, settings.components)
+    rounds = int(fit_mixture(points, first).iterations)
+
+    def with_scikit_learn(dtype):
+        start, values = time.perf_counter(), np.array([-1, 1, -1, 1] + [0] * 12, dtype)
+        windows = (np.lib.stride_tricks.sliding_window_view(values[own], 351)[::99] for own in codes)
+        parts = [np.abs(rfft(own, 512, workers=-1)[:, :256]) for own in windows]
+        starts = {"weights_init": first.weights, "means_init": first.means, "precisions_init": 1 / first.variances}
+        options = {"covariance_type": "diag", "init_params": "random_from_data", "max_iter": rounds, "tol": 0}
+        model = GaussianMixture(settings.components, **options, **starts).fit(np.vstack(parts))
+        pairs = ((model.predict_proba(own), own) for own in parts)
+        adapted = [(shares.T @ own + 16 * model.means_) / (shares.sum(axis=0)[:, None] + 16) for shares, own in pairs]
+        seconds, gap = time.perf_counter() - start, np.abs(np.reshape(adapted, found.shape) / found - 1).max()
+        return f"SciPy and scikit-learn, {dtype.__name__}", seconds, seconds / ours[0], seconds / ours[1], 100 * gap
+
+    print(f"{rounds} rounds of EM. cgrjax: {ours[0]:.2f} s at the first call, and {ours[1]:.2f} s at the second.")
+    header = ("Peer", "Seconds", "Ratio to the first", "Ratio to the second", "Largest difference, %")
+    print_table(header, map(with_scikit_learn, (np.float64, np.float32)), digits=2)
+
+
+def memory(args):
+    """Train on 500 Mbp of simulated genomes."""
+    shape = ("--clusters", 5, "--size", 100_000_000 // args.length, "--length", args.length)
+    measure(*CGRJAX, "simulate", *shape, "--out", "input", cwd=args.folder)
+    inputs = ("input/sequences.fasta", "--labels", "input/labels.tsv")
+    cost = measure(*CGRJAX, "train", *inputs, "--method", args.method, cwd=args.folder)
+    print_table(("Method", "Seconds", "Peak GB"), [(args.method, *cost)], digits=2)
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (accuracy, genus, queries, mixture, memory)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--method", default="signature", help="for accuracy and memory")
+    parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy")
+    parser.add_argument("--identity", type=float, help="for accuracy: also keep sequences so alike in one fold")
+    parser.add_argument("--length", type=int, default=100_000, help="for memory: the bases in a genome")
+    cgrjax.use_cores()
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = parser.parse_args(namespace=argparse.Namespace(folder=Path(scratch)))
+        jobs[arguments.job](arguments)
