@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.maths.graph import leading_eigenpairs
 from cgrjax.maths.kmeans import Floats
 
 Weights = NDArray[np.intp]
@@ -22,6 +21,8 @@ def laplacian_eigenpairs(affinity: Floats, weights: Weights, count: int, *, norm
 
     The diagonal of `affinity` [n, n] joins identical rows, but no row to itself.
     """
+    from cgrjax.maths.graph import leading_eigenpairs  # loads SciPy
+
     root = np.sqrt(weights)
     links = affinity * root * root[:, None] - np.diag(affinity.diagonal())
     degrees = np.maximum(affinity @ weights - affinity.diagonal(), 1e-12)
@@ -47,6 +48,6 @@ def classical_scaling(distances: Floats, count: int, weights: Weights) -> Floats
     shares, root, squares = weights / weights.sum(), np.sqrt(weights), distances**2
     means = squares @ shares
     products = (means + means[:, None] - means @ shares - squares) / 2
-    values, vectors = leading_eigenpairs(products * root * root[:, None], count)
-    axes = max((values > 1e-9 * values[0]).sum(), 1)
-    return (vectors * np.sqrt(np.maximum(values, 0)) / root[:, None])[:, :axes]
+    values, vectors = np.linalg.eigh(products * root * root[:, None])
+    axes = -1 - np.arange(np.clip((values > 1e-9 * values[-1]).sum(), 1, count))
+    return vectors[:, axes] * np.sqrt(values[axes].clip(min=0)) / root[:, None]

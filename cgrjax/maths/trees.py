@@ -27,11 +27,20 @@ def from_linkage(linkage: Floats) -> Tree:
 
 
 def upgma(distances: Floats) -> Tree:
-    """Average linkage on distances [n, n]."""
-    from scipy.cluster.hierarchy import average
-
-    pairs = distances[np.triu_indices(len(distances), 1)]
-    return from_linkage(average(pairs) if len(pairs) else np.empty((0, 4)))
+    """Average linkage on distances [n, n], by a chain of nearest neighbours. Importing SciPy's would take longer."""
+    n = len(distances)
+    left, nodes, sizes = np.array(distances, float), np.arange(n), np.ones(n)
+    np.fill_diagonal(left, np.inf)
+    linkage, chain = np.zeros((n - 1, 4)), [0]
+    for step in range(n - 1):
+        while len(chain) < 2 or left[chain[-1]].min() < left[chain[-1], chain[-2]]:
+            chain.append(int(left[chain[-1]].argmin()))
+        i, j = chain.pop(), chain.pop()
+        linkage[step] = nodes[i], nodes[j], left[i, j], sizes[i] + sizes[j]
+        left[i] = left[:, i] = (sizes[i] * left[i] + sizes[j] * left[j]) / linkage[step, 3]
+        left[j] = left[:, j] = np.inf
+        nodes[i], sizes[i], chain = n + step, linkage[step, 3], chain or [i]
+    return from_linkage(linkage)
 
 
 def neighbour_joining(distances: Floats) -> Tree:

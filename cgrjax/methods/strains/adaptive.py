@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import Indices
+from cgrjax.alignment import Indices, blocks
 from cgrjax.configs.strains import MAX_STRAINS, Adaptive
 from cgrjax.errors import DataError
 from cgrjax.maths.kmeans import Floats, squared_distances
@@ -48,14 +48,17 @@ def _gather(sample: Sample) -> Indices:
 
     The first landmarks are a random sample. The others are the rows farthest from those, so a rare lineage gets one.
     """
-    states = sample.states
+    states, (columns, bases, weights) = sample.states, sample.alleles
     if len(states) <= LANDMARKS:
         return np.arange(len(states))
-    overall = frequencies(states, np.zeros(len(states), np.intp))
+    overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
     cells, gaps = np.zeros(len(states), np.intp), np.full(len(states), np.inf)
     for _ in range(LANDMARK_ROUNDS):
         chosen = np.argsort(-gaps, kind="stable")[: LANDMARKS // LANDMARK_ROUNDS]
-        distances = sample.alleles.misfits(states, np.where(states[chosen] < 0, overall, states[chosen]))
+        landmarks = weights * (2 * np.where(states[chosen] < 0, overall, states[chosen]) - 1)
+        # With +1 for carried, -1 for not and 0 for unknown, one product gives the matches less the mismatches.
+        signs = ((2 * (part > 0).view(np.int8) - (part >= 0)).astype(np.float32) for part in blocks(states, len(bases)))
+        distances = np.concatenate([(np.abs(part) @ weights)[:, None] - part @ landmarks.T for part in signs])
         nearest = distances.min(axis=1)
         cells, gaps = np.where(nearest < gaps, chosen[distances.argmin(axis=1)], cells), np.minimum(nearest, gaps)
     return np.unique(cells, return_inverse=True)[1]

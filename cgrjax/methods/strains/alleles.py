@@ -80,8 +80,12 @@ class Fit(NamedTuple):
 
 def tally(states: States, groups: Indices) -> NDArray[np.int32]:
     """[2, groups, alleles]: how many of a group's rows carry the allele, and how many have a base there."""
-    parts = (states[groups == group] for group in range(groups.max() + 1))
-    return np.stack([[(s > 0).sum(axis=0, dtype=np.int32), (s >= 0).sum(axis=0, dtype=np.int32)] for s in parts], 1)
+    counts = np.zeros((2, groups.max() + 1, states.shape[1]), np.int32)
+    for group in range(counts.shape[1]):
+        for rows in blocks(np.flatnonzero(groups == group), states.shape[1]):
+            part = states[rows]
+            counts[:, group] += [mask.view(np.uint8).sum(axis=0, dtype=np.uint8) for mask in (part > 0, part >= 0)]
+    return counts
 
 
 def frequencies(states: States, groups: Indices) -> Floats:
