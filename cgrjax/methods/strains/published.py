@@ -40,8 +40,8 @@ def fit(sample: Sample, num_clusters: int | None, config: Published, seed: int) 
         assert isinstance(config, Isomap)
         paths = geodesics(distances, neighbour_graph(distances, weights, config.neighbours))
         points = classical_scaling(paths, config.dimensions or len(paths), weights)[places]
-    curve = _elbow_curve(rng, points, max(config.max_clusters, num_clusters or 0))
-    count = num_clusters or find_elbow(curve)
+    curve = _elbow_curve(rng, points, max(config.max_clusters, num_clusters or 0) + 1)
+    count = num_clusters or find_elbow(curve, config.max_clusters)
     return Fit(kmeans(rng, points, count, restarts=ELBOW_RESTARTS).groups, columns, curve, points, min_entropy)
 
 
@@ -66,8 +66,8 @@ def _distinct_rows(sample: Sample, columns: Indices) -> tuple[Codes, Indices, In
 
 
 def _spectral(distances: Floats, weights: Indices, num_clusters: int | None, config: Spectral) -> Floats:
-    # With the mean distance as its width, the kernel neither cuts an outlier loose nor flattens a complete graph.
-    width = weights @ distances @ weights / weights.sum() ** 2
+    # With half the mean distance as its width, the kernel neither cuts an outlier loose nor flattens a complete graph.
+    width = weights @ distances @ weights / weights.sum() ** 2 / 2
     affinity = neighbour_graph(distances, weights, config.neighbours) * np.exp(-((distances / width) ** 2))
     count = config.dimensions or num_clusters
     normalised = config.laplacian == "normalised"
@@ -86,10 +86,11 @@ def _elbow_curve(rng: np.random.Generator, points: Floats, max_clusters: int) ->
     return np.array([kmeans(rng, some, k, restarts=ELBOW_RESTARTS).inertia for k in counts]) * len(points) / len(some)
 
 
-def find_elbow(inertias: Floats) -> int:
-    """The count at which the inertia falls by the largest factor. What is below 1 % of the first is noise.
+def find_elbow(inertias: Floats, max_clusters: int) -> int:
+    """The count whose gain in inertia most exceeds that of one more cluster. A gain below 0.1 % is none.
 
-    >>> find_elbow(np.array([100, 60, 30, 4, 3, 2]))
+    >>> find_elbow(np.array([100, 60, 30, 4, 3, 2]), 5)
     4
     """
-    return 1 + int(np.append(0, -np.diff(np.log(inertias + inertias[0] / 100 + 1e-30))).argmax())
+    gains = np.maximum(-np.diff(inertias, append=inertias[-1]), inertias[0] / 1000 + 1e-30)
+    return 1 + int(np.append(0, gains[:-1] / gains[1:])[:max_clusters].argmax())
