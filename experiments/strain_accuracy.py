@@ -23,7 +23,6 @@ METHODS = {
     "Ward": Adaptive(size_weight=1),
     "spectral": Spectral(),
     "isomap": Isomap(),
-    "isomap, auto cut": Isomap(min_entropy="auto"),
 }
 SIZE_WEIGHTS = {f"{weight}": Adaptive(weight) for weight in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 1)}
 OUTBREAKS = {
@@ -46,7 +45,7 @@ def score(labelled: Labelled, method: StrainMethod, *, counted: bool = True) -> 
     try:
         found = cgrjax.strains(alignment, count, method=method, labels=labels, trees=Trees(leaves=1))
     except cgrjax.DataError:
-        return 0, 0, 0
+        return 0.0, 0.0, 0
     return 100 * found.scores["accuracy"], 100 * found.scores["ami"], len(found.consensus)
 
 

@@ -37,7 +37,8 @@ def main(fasta: str, clusters: str, route: str, out: str) -> None:
         points = Isomap(n_neighbors=120, n_components=15, metric="precomputed").fit_transform(distances)
     print("Elbow:", [KMeans(k, n_init=25, random_state=0).fit(points).inertia_ for k in range(1, 10)])
     groups = KMeans(int(clusters), n_init=25, random_state=0).fit_predict(points)
-    Path(out).write_text("".join(f"{name}\t{group}\n" for name, group in zip(ids, groups, strict=True)))
+    rows = [("sequence_id", "cluster"), *zip(ids, groups, strict=True)]
+    Path(out).write_text("".join(f"{name}\t{group}\n" for name, group in rows))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,54 @@
+"""Whole-process time and memory on simulated alignments of 30,000 columns, beside the published recipe.
+
+python experiments/strain_speed.py [--rows 5000 50000] [--routes spectral isomap]
+
+The recipe holds several matrices of rows by rows, so it runs only up to 5,000 rows.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from common import CGRJAX, measure, print_table
+
+import cgrjax
+from cgrjax.configs.strains import Outbreak
+
+RECIPE = (sys.executable, Path(__file__).with_name("strain_recipe.py"))
+STRAINS, MAX_RECIPE_ROWS = 5, 5000
+
+
+def write_outbreak(folder: Path, size: int) -> None:
+    cgrjax.simulate_outbreak(Outbreak((size // STRAINS,) * STRAINS, defining=22, private=10), seed=1).write(folder)
+
+
+def trials(folder: Path, sizes: list[int], routes: list[str]) -> Iterator[list[object]]:
+    fasta, labels, out = folder / "sequences.fasta", folder / "labels.tsv", folder / "out"
+    for size in sizes:
+        with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
+            pool.submit(write_outbreak, folder, size).result()
+        for method in ["adaptive", *routes]:
+            cost = measure(
+                *CGRJAX, "strains", fasta, "--clusters", STRAINS, "--method", method, "--out", out, "--force"
+            )
+            yield [f"{size:,}", f"cgrjax {method}", *cost, 100 * cgrjax.score(out, labels)["accuracy"]]
+        for route in routes * (size <= MAX_RECIPE_ROWS):
+            cost = measure(*RECIPE, fasta, STRAINS, route, folder / "recipe.tsv")
+            yield [f"{size:,}", f"recipe {route}", *cost, 100 * cgrjax.score(folder / "recipe.tsv", labels)["accuracy"]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[5000, 50_000])
+    parser.add_argument("--routes", nargs="*", default=["spectral", "isomap"])
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        rows = trials(Path(folder), args.rows, args.routes)
+        print_table(["Rows", "Program", "Seconds", "GB", "Accuracy"], rows, digits=2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,204 @@
+"""The three methods, and their parts against SciPy, scikit-learn and slow twins."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster.hierarchy import ward
+from scipy.sparse.csgraph import laplacian
+from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.stats import entropy as scipy_entropy
+from sklearn import manifold
+from sklearn.neighbors import kneighbors_graph
+
+import cgrjax
+from cgrjax.configs.strains import Isomap, Outbreak, Spectral
+from cgrjax.maths.columns import entropy, mixture_cut
+from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
+from cgrjax.maths.hamming import hamming
+from cgrjax.methods.strains.adaptive import join_lineages
+
+METHODS = ["adaptive", "spectral", "isomap", Spectral(laplacian="normalised")]
+RARE = Outbreak((99, 99, 99, 99, 4), length=3000, defining=8, private=3)
+
+
+def groups(names):
+    """{id: group} as a set of sets."""
+    return {frozenset(key for key in names if names[key] == name) for name in set(names.values())}
+
+
+def assert_same_axes(ours, theirs):
+    np.testing.assert_allclose(ours * np.sign((ours * theirs).sum(axis=0)), theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("private", [0, 4])
+def test_five_strains_of_eighty_without_the_count(method, private):
+    """Without private mutations, the graph is five separate heaps of identical rows."""
+    rows, labels = cgrjax.simulate_outbreak(Outbreak(length=3000, private=private, missing=private / 200))
+    found = cgrjax.strains(rows, method=method)
+    assert groups(found.to_dict()) == groups(labels)
+    assert np.isfinite([row[2:] for row in found.tables["embedding"].rows]).all()
+
+
+@pytest.mark.parametrize("count", [None, 5])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_strain_of_four_among_four_hundred(count, seed):
+    rows, labels = cgrjax.simulate_outbreak(RARE, seed=seed)
+    assert groups(cgrjax.strains(rows, count).to_dict()) == groups(labels)
+
+
+def test_the_published_cut_drops_the_columns_of_a_rare_strain():
+    rows, _ = cgrjax.simulate_outbreak(RARE)
+    found = cgrjax.strains(rows)
+    defining = {change.column for change in found.mutations if change.cluster == 5 and change.frequency_elsewhere < 0.1}
+
+    def used(method):
+        return {row[0] for row in cgrjax.strains(rows, 4, method=method).tables["columns"].rows if row[-1]}
+
+    assert len(defining) == 8
+    assert not defining & used("spectral")
+    assert defining <= used(Spectral(min_entropy=0.02, max_missing=0.5))
+
+
+def test_a_rare_strain_gets_a_landmark_among_thousands():
+    rows, labels = cgrjax.simulate_outbreak(Outbreak((1500, 1500, 4), length=3000, private=2))
+    assert groups(cgrjax.strains(rows).to_dict()) == groups(labels)
+
+
+@pytest.mark.parametrize(("size", "private"), [(1, 0), (4, 1), (200, 0), (200, 30), (3000, 3)])
+def test_one_strain_stays_one(size, private):
+    rows, _ = cgrjax.simulate_outbreak(Outbreak((size,), length=2000, private=private))
+    assert set(cgrjax.strains(rows).answers) == {"1"}
+
+
+def test_a_sample_read_twice_and_a_reference_row_make_no_strain():
+    rows, labels = cgrjax.simulate_outbreak(Outbreak((50, 50, 4, 1), length=9000, private=8))
+    found = cgrjax.strains(rows | {"again": rows["genome1"]}).to_dict()
+    assert set(found.values()) == {"1", "2", "3"}
+    assert {labels[name] for name in labels if found[name] == "3"} == {"strain3"}
+
+
+def test_a_far_outlier_gets_a_cluster_that_is_asked_for():
+    rows, _ = cgrjax.simulate_outbreak(Outbreak((40, 40), length=3000))
+    found = cgrjax.strains(rows | {"odd": "A" * 400 + rows["genome1"][400:]}, 3)
+    assert found.answers.count("3") == 1
+    assert found.to_dict()["odd"] == "3"
+
+
+@pytest.mark.parametrize(("method", "size"), [("adaptive", 30), ("adaptive", 300), ("spectral", 30), ("isomap", 30)])
+def test_row_order_changes_nothing(method, size):
+    """More clusters than strains, so that there are ties to break."""
+    rows, _ = cgrjax.simulate_outbreak(Outbreak((size,) * 3, length=800, private=1, inherited=True))
+    first, second = (cgrjax.strains(dict(items), 7, method=method) for items in (rows.items(), reversed(rows.items())))
+    assert sorted(first.rows()) == sorted(second.rows())
+    assert (first.trees, first.mutations) == (second.trees, second.mutations)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_tiny_inputs(method):
+    rows = {"a": "ACGTACGTAC", "b": "ACGTACGTAC", "c": "ATGTACGAAC", "d": "ATGTACGAAC"}
+    assert groups(cgrjax.strains(rows, 2, method=method).to_dict()) == {frozenset("ab"), frozenset("cd")}
+    assert sorted(cgrjax.strains({name: rows[name] for name in "ac"}, 2, method=method).answers) == ["1", "2"]
+    assert cgrjax.strains({name: rows[name] for name in "ab"}, method=method).answers == ["1", "1"]
+    with pytest.raises(cgrjax.DataError, match="3 clusters from 2 distinct"):
+        cgrjax.strains(rows, 3, method=method)
+
+
+def test_the_published_methods_refuse_too_many_distinct_rows():
+    rows, _ = cgrjax.simulate_outbreak(Outbreak((5100,), length=200, private=6, missing=0))
+    with pytest.raises(cgrjax.DataError, match="isomap takes 5,000"):
+        cgrjax.strains(rows, method=Isomap(min_entropy=0))
+
+
+def test_the_mixture_cut_parts_sporadic_from_defining_columns():
+    rng = np.random.default_rng(0)
+    sporadic, defining = np.exp(rng.normal(-4, 0.3, 900)), np.exp(rng.normal(-1, 0.2, 60))
+    assert sporadic.max() < mixture_cut(rng, np.append(sporadic, defining)) < defining.min()
+    assert mixture_cut(rng, np.full(9, 0.3)) == mixture_cut(rng, np.zeros(0)) == 0
+
+
+def test_five_strains_with_the_automatic_cut():
+    rows, labels = cgrjax.simulate_outbreak(Outbreak(length=3000))
+    assert groups(cgrjax.strains(rows, method=Isomap(min_entropy="auto")).to_dict()) == groups(labels)
+
+
+def test_entropy_counts_a_missing_base_as_the_commonest():
+    counts = np.array([[5, 0, 3, 0], [1, 0, 3, 0], [2, 9, 3, 0], [0, 0, 3, 0], [3, 3, 0, 12], [1, 0, 0, 0]])
+    np.testing.assert_allclose(entropy(counts), [scipy_entropy([9, 1, 2], base=4), 0, 1, 0])
+
+
+def test_hamming_is_scipys():
+    first, second = np.split(np.random.default_rng(0).integers(4, size=(30, 5000), dtype=np.uint8), [12])
+    np.testing.assert_array_equal(hamming(first, second), np.round(5000 * cdist(first, second, "hamming")))
+
+
+@pytest.fixture(scope="module")
+def cloud():
+    """Distances without ties, and their graph."""
+    distances = squareform(pdist(np.random.default_rng(0).random((60, 3))))
+    return distances, neighbour_graph(distances, np.ones(60, int), 8)
+
+
+def test_the_graph_is_the_union_of_scikit_learns(cloud):
+    distances, graph = cloud
+    directed = kneighbors_graph(distances, 8, metric="precomputed").toarray() > 0
+    np.testing.assert_array_equal(graph, directed | directed.T | np.eye(60, dtype=bool))
+
+
+def test_isomap_is_scikit_learns(cloud):
+    theirs = manifold.Isomap(n_neighbors=8, n_components=3, metric="precomputed").fit_transform(cloud[0])
+    assert_same_axes(classical_scaling(geodesics(*cloud), 3, np.ones(60, int)), theirs)
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_laplacians_are_scipys_and_scikit_learns(cloud, normalised):
+    affinity = cloud[1] * np.exp(-cloud[0])
+    values, vectors = laplacian_eigenpairs(affinity, np.ones(60, int), 4, normalised=normalised)
+    matrix, roots = laplacian(affinity, normed=normalised, return_diag=True)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[:4], atol=1e-9)
+    theirs = manifold.spectral_embedding(
+        affinity, n_components=4, norm_laplacian=normalised, drop_first=False, random_state=0
+    )
+    assert_same_axes(vectors, theirs * roots[:, None] if normalised else theirs)
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_a_weight_is_the_same_as_repeated_rows(cloud, normalised):
+    weights = np.random.default_rng(1).integers(1, 4, 60)
+    places = np.repeat(np.arange(60), weights)
+    results = []
+    for distances, counts in ((cloud[0], weights), (cloud[0][places][:, places], np.ones(len(places), int))):
+        affinity = neighbour_graph(distances, counts, 15) * np.exp(-distances)
+        vectors = laplacian_eigenpairs(affinity, counts, 4, normalised=normalised)[1]
+        results.append(np.hstack([vectors, classical_scaling(distances, 3, counts)]))
+    assert_same_axes(results[0][places], results[1])
+
+
+def test_separate_parts_of_a_graph_stay_apart():
+    distances = squareform(pdist([[0], [1], [50], [52]]))
+    np.testing.assert_array_equal(geodesics(distances, neighbour_graph(distances, np.ones(4, int), 1)), distances)
+
+
+@given(st.integers(0, 99), st.integers(2, 9), st.floats(0, 1))
+def test_joins_are_those_of_a_slow_twin(seed, n, power):
+    rng = np.random.default_rng(seed)
+    points, sizes = rng.random((n, 4)), rng.integers(1, 9, n)
+
+    def cost(pair):
+        a, b = (sizes[list(cells)].sum() for cells in pair)
+        first, second = (np.average(points[list(cells)], axis=0, weights=sizes[list(cells)]) for cells in pair)
+        return ((first - second) ** 2).sum() * (a * b / (a + b)) ** power
+
+    lineages, costs = {(cell,) for cell in range(n)}, []
+    while len(lineages) > 1:
+        pair = min(combinations(lineages, 2), key=cost)
+        lineages, costs = lineages - set(pair) | {pair[0] + pair[1]}, [*costs, cost(pair)]
+    np.testing.assert_allclose(join_lineages(points, sizes, power).costs, costs, rtol=1e-5)
+
+
+def test_a_size_weight_of_one_is_wards_method():
+    points = np.random.default_rng(0).random((40, 5))
+    np.testing.assert_allclose(join_lineages(points, np.ones(40, int), 1).costs, ward(points)[:, 2] ** 2 / 2, rtol=1e-5)
