@@ -53,8 +53,9 @@ def leaves(text):
 )
 def test_a_run_writes_everything(run, tmp_path, aligned, outbreak, flags):
     out = tmp_path / "out"
-    status, printed, _ = run("strains", aligned, "--labels", tmp_path / "labels.tsv", "--out", out, *flags)
+    status, printed, logged = run("strains", aligned, "--labels", tmp_path / "labels.tsv", "--out", out, *flags)
     assert status == 0
+    assert f"Took {aligned.read_text().count('N'):,} cells" in logged
     assert "38 sequences in 3 clusters" in printed
     rows = read_tsv(out / "assignments.tsv")
     assert [(row["sequence_id"], "strain" + row["cluster"]) for row in rows] == list(outbreak.labels.items())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cgrjax.alignment import GAP, Alignment, Indices, compare_pairs, decode_row, pack
+from cgrjax.alignment import GAP, MISSING, Alignment, Indices, compare_pairs, decode_row, pack
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Published, StrainMethod, Trees
 from cgrjax.errors import DataError, require
@@ -24,7 +24,7 @@ from cgrjax.methods.strains.mutations import Consensus, Mutation, call_strains, 
 from cgrjax.methods.strains.profiles import Placement, Profiles, backbone, find_strays, screen
 from cgrjax.methods.strains.tables import Table
 from cgrjax.results import Assignments, Model, name_groups, number_by_size
-from cgrjax.runtime import cache_compilations
+from cgrjax.runtime import cache_compilations, log
 from cgrjax.sequences import Codes
 
 
@@ -125,6 +125,8 @@ def _choose_rows(alignment: Alignment) -> tuple[Sample, Codes, list[str]]:
     """The usable rows, the backbone that they were measured against, and the notes for the other rows."""
     order = alignment.content_order()
     counts = alignment.count(order)
+    if ambiguous := counts[MISSING].sum():
+        log.info(f"Took {ambiguous:,} cells with N or another ambiguity code as missing.")
     typical = backbone(counts)
     notes, unrelated = screen(alignment, typical)
     usable = np.array([not note for note in notes])
