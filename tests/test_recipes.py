@@ -154,9 +154,7 @@ def test_each_method_finds_clear_clusters(flags, run, fasta, genomes, tmp_path):
         file.write(">stub\nACGT\n")
     assert run("cluster", fasta, "--out", tmp_path / "out", "--method", *flags.split())[0] == 0
     *rows, stub = read_tsv(tmp_path / "out" / "assignments.tsv")
-    assert (
-        matched_accuracy([genomes.labels[row["sequence_id"]] for row in rows], [row["cluster"] for row in rows]) > 0.75
-    )
+    assert matched_accuracy([genomes.labels[row["sequence_id"]] for row in rows], [row["cluster"] for row in rows]) == 1
     assert stub["cluster"] == "unassigned" and all(0 < float(row["confidence"]) <= 1 for row in rows)
 
 

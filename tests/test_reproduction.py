@@ -1,6 +1,7 @@
 """The downloader, against a local server, and the studies of the papers."""
 
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import download
@@ -10,7 +11,7 @@ import reproduce
 from common import load_set
 from conftest import fasta_text
 
-import cgrjax
+from cgrjax.configs.cluster import DeLUCS
 from cgrjax.configs.sweep import grid_points
 
 CYPRININAE = f"/{papers.CGRCLUST_FILES}/04_Cyprininae.fasta"
@@ -77,13 +78,10 @@ def test_each_study_is_a_valid_sweep_and_marks_what_it_cannot_run(study, tmp_pat
 
 def test_a_study_shows_the_papers_figure_beside_both_votes(fasta, genomes, capsys, monkeypatch):
     fasta.with_suffix(".tsv").write_text("".join(f"{name}\t{label}\n" for name, label in genomes.labels.items()))
-    small, sweep = (
-        cgrjax.configs.cluster.DeLUCS(k=4, members=3, epochs=120, learning_rate=0.0005, noise_every=20, noise=0.04),
-        cgrjax.sweep,
-    )
-    monkeypatch.setattr(cgrjax, "sweep", lambda **given: sweep(**given | {"method": small}), raising=False)
+    small = partial(DeLUCS, k=4, members=3, epochs=120, learning_rate=0.0005, noise_every=20, noise=0.04)
+    monkeypatch.setattr(reproduce, "DeLUCS", small)
     reproduce.main(["delucs", str(fasta.parent), "--sets", "genomes=Dengue", "--baselines"])
     header, _, ours, kmeans, gmm = (line.split(" | ")[1:] for line in capsys.readouterr().out.splitlines())
     row = dict(zip(header, ours, strict=True))
     assert (row["Paper"], kmeans[:3], gmm[0]) == ("99-100", ["kmeans", "", "100.0"], "gmm")
-    assert min(float(row["Label-free vote"]), float(row["Label-matched vote"])) > 75
+    assert float(row["Label-free vote"]) == float(row["Label-matched vote"]) == 100
