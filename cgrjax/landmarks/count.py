@@ -8,14 +8,12 @@ from scipy.special import entr
 
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
-from cgrjax.maths.islands import NOISE
+from cgrjax.maths.islands import CLEAR, NOISE
 from cgrjax.maths.kmeans import one_hot
 from cgrjax.results import CountEvidence
 
 SAMPLE_SIZE = 512
 MOST_CUTS = 32
-SMALLEST_MEAN_ISLAND = 8
-"""Real collections hold many little groups of near copies, and the gap below those is no level."""
 OWN_SUPPORT = 0.05
 FEW = 50
 """Among fewer sequences than this, chance alone gives a graph a cheap cut."""
@@ -41,8 +39,7 @@ def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEviden
     cuts = _cuts(sample, np.random.default_rng(seed))
     weights = np.array([cut.weight for cut in cuts.values()])
     support = dict(zip(cuts, (weights / weights.sum()).tolist(), strict=True))
-    few = max(landscape.copies.sum() // SMALLEST_MEAN_ISLAND, 2)
-    gaps = {count: width for count, width in landscape.tree.gaps().items() if count <= few}
+    gaps = landscape.tree.gaps
     if gaps:
         count = max(gaps, key=gaps.__getitem__)
     elif not cuts or _is_one_cloud(landscape, cuts[2]):
@@ -57,7 +54,7 @@ def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEviden
 
 
 def _cuts(sample: Landscape, rng: np.random.Generator) -> dict[int, Cut]:
-    cuts, counts = {}, np.arange(2, min(MOST_CUTS, len(sample) // 4) + 1)
+    cuts, counts = {}, np.arange(2, min(MOST_CUTS, max(len(sample) // 4, min(len(sample) // 3, 4))) + 1)
     scales = 2 ** (np.round(2 * np.log2(counts)) / 2)  # counts within half an octave share one graph
     for scale in np.unique(scales):
         affinity = sample.affinity(scale)
@@ -85,7 +82,7 @@ def _consensus(cuts: dict[int, Cut], support: dict[int, float]) -> int:
 def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
     """Whether the sequences hardly differ, or neither the tree nor the graph finds a real split."""
     width = np.quantile(landscape.distances[:SAMPLE_SIZE], 0.9)
-    weak = landscape.tree.strengths.max() < 0.8 * width
+    weak = landscape.tree.strengths.max() < CLEAR * width
     return bool(width < NOISE or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
 
 

@@ -15,7 +15,7 @@ from cgrjax.maths.similarity import blend, centred_similarity, distance
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""
-CRISP_SILHOUETTE, CRISPER_BY = 0.3, 0.2
+CRISP, CRISPER_BY = 0.3, 0.2
 """The tree's cut replaces the graph's where even its worst cluster is this crisp, and this much crisper."""
 
 
@@ -67,13 +67,10 @@ class Landscape:
     def graph(self, num_clusters: int) -> "Graph":
         """The graph to cut into `num_clusters`, with no edge between the islands of the tree."""
         found = self.graph_within(self.tree.islands_for(num_clusters), num_clusters)
-        if found.vectors is not None and np.count_nonzero(self.tree.strengths) >= num_clusters - 1:
-            by_tree = self.tree.cut(num_clusters)
-            crispness = graph.lowest_silhouette(self.distances, by_tree) if by_tree.max() else 0
-            if by_tree.max() + 1 == num_clusters and crispness > CRISP_SILHOUETTE:
-                by_graph = found.cut(np.random.default_rng(0))  # all seeds share one graph
-                if crispness > graph.lowest_silhouette(self.distances, by_graph) + CRISPER_BY:
-                    return self.graph_within(by_tree, num_clusters)
+        if found.vectors is not None and num_clusters > 1 and (crisp := self.tree.crispness(num_clusters)) > CRISP:
+            by_graph = found.cut(np.random.default_rng(0))  # all seeds share one graph
+            if crisp > graph.lowest_silhouette(self.distances, by_graph) + CRISPER_BY:
+                return self.graph_within(self.tree.cut(num_clusters), num_clusters)
         return found
 
     def graph_within(self, islands: NDArray[np.intp], num_clusters: int) -> "Graph":

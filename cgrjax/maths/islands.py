@@ -4,11 +4,14 @@ A graph of neighbour ranks cannot see distance, so it would halve a group of 600
 beside it. Islands are found first, in an average-linkage tree, and no cluster then spans two of them.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from cgrjax.maths.graph import lowest_silhouette
 from cgrjax.maths.kmeans import Floats, one_hot
 from cgrjax.maths.similarity import RELATED_COSINE, distance
 
@@ -16,6 +19,9 @@ GAP_RATIO = 2
 """The weakest split between islands is this much stronger than any split within one."""
 NOISE = 0.05
 """A distance of less than 1 % of the sites, which makes no gap however large its ratio."""
+CLEAR = 0.65
+"""The strength of a chance split stays below this share of the distance between its sides."""
+SMALLEST_MEAN_ISLAND = 12
 
 
 class SplitTree:
@@ -26,18 +32,30 @@ class SplitTree:
         self.cosines, self.copies, m = cosines, copies, len(cosines)
         merges = linkage(squareform(1 - cosines.clip(max=1), checks=False), "average") if m > 1 else np.empty((0, 4))
         self.children: list[list[int]] = merges[:, :2].astype(int).tolist()
+        self.heights = distance(1 - merges[:, 2])
         self.strengths = _strengths(self.children, 1 - merges[:, 2], copies)
 
+    @cached_property
     def gaps(self) -> dict[int, float]:
-        """{number of islands: width of the gap below them}, for each gap that is wide enough."""
-        falling = np.append(np.sort(self.strengths)[::-1], 0)
-        wide = np.flatnonzero(falling[:-1] > GAP_RATIO * (falling[1:] + NOISE))
-        return {int(place) + 2: float(falling[place] - falling[place + 1]) for place in wide}
+        """{number of islands: width of the gap below them}."""
+        order = np.argsort(-self.strengths)
+        falling = np.append(self.strengths[order], 0)
+        wide = (falling[:-1] > GAP_RATIO * (falling[1:] + NOISE)) & (falling[:-1] > CLEAR * self.heights[order])
+        widths = {int(place) + 2: float(falling[place] - falling[place + 1]) for place in np.flatnonzero(wide)}
+        # Every tree has a gap where its branches get too small to judge. Small islands must prove themselves.
+        large = len(self.cosines) / SMALLEST_MEAN_ISLAND
+        return {count: width for count, width in widths.items() if count <= large or self.crispness(count) > 0.5}
+
+    def crispness(self, count: int) -> float:
+        """The lowest mean silhouette among the groups of `cut(count)`, or -1 where there is no such cut."""
+        if np.count_nonzero(self.strengths) < count - 1 or (groups := self.cut(count)).max() + 1 < count:
+            return -1
+        return lowest_silhouette(distance(self.cosines), groups)
 
     def islands_for(self, num_clusters: int) -> NDArray[np.intp]:
         """The island [m] of each sequence, with at most `num_clusters` islands."""
         # A few too many islands still tell that the tree can be trusted.
-        return self.cut(min(max((n for n in self.gaps() if n <= 2 * num_clusters), default=1), num_clusters))
+        return self.cut(min(max((n for n in self.gaps if n <= 2 * num_clusters), default=1), num_clusters))
 
     def cut(self, count: int) -> NDArray[np.intp]:
         """Groups [m] from the `count - 1` strongest splits."""
