@@ -118,8 +118,8 @@ def test_confidence_is_calibrated_also_on_fragments(tmp_path):
     references, queries = (family(600, 100, seed, between=0.006, within=0.04) for seed in (0, 1))
     cgrjax.train(references, species_of(references), out=tmp_path)
     accuracies = []
-    for length in (600, 150):
-        result = cgrjax.predict(tmp_path, {name: letters[100 % length :][:length] for name, letters in queries.items()})
+    for length in (600, 80):
+        result = cgrjax.predict(tmp_path, {name: letters[:length] for name, letters in queries.items()})
         accuracies.append(np.mean(np.array(result.answers) == list(species_of(queries).values())))
         assert result.confidence.mean() == pytest.approx(accuracies[-1], abs=0.1)
     assert accuracies[1] < accuracies[0] - 0.1

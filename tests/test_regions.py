@@ -98,7 +98,7 @@ def test_tiles_and_tables(run, tmp_path):
 
 def test_a_table_may_place_regions_for_each_sequence(tmp_path):
     path = tmp_path / "regions.tsv"
-    path.write_text("sequence_id\tregion\tstart\tend\nb\tcox1\t5\t1,090\nother\tcox1\t1\t9\n\tall\t1\t50\n")
+    path.write_text("Sequence ID\tregion\tstart\tend\nb\tcox1\t5\t1,090\nother\tcox1\t1\t9\n\tall\t1\t50\n")
     names, bounds = read_regions(path, ["a", "b"])
     assert names == ["cox1", "all"] and bounds.tolist() == [[[0, 0], [0, 50]], [[4, 1090], [0, 50]]]
 

@@ -19,7 +19,7 @@ _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)([.,]0{1,2})?")
 def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
     """The regions' names, and their bounds [n, regions, 2] from 0 with the end left out; (0, 0) where there is none."""
     cells = read_rows(path)
-    rows = [[cell.casefold() for cell in row] for row in cells]
+    rows = [[cell.casefold().replace(" ", "_") for cell in row] for row in cells]
     top = next((i for i, row in enumerate(rows) if {"region", "start", "end"} <= set(row)), None)
     if top is None:
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
