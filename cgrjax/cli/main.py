@@ -1,6 +1,7 @@
 """Pick the command, run it, and turn a user's mistake into one line."""
 
 import gc
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,6 +29,8 @@ def console() -> int:
     """`main`, in a process of its own."""
     # Importing and tracing make many lasting objects. Searching them for cycles takes a tenth of a usual run.
     gc.set_threshold(200_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a label that the terminal cannot show
     status = main()
     gc.freeze()
     return status
