@@ -135,6 +135,20 @@ def test_train_gives_every_input_a_row(run, tmp_path):
     assert read_tsv(tmp_path / "out/calibration.tsv")
 
 
+def test_a_repeat_or_a_few_bases_among_unknown_ones_are_no_match(tmp_path):
+    references = {name: letters + "A" * 20 for name, letters in family(900, 4).items()}
+    cgrjax.train(references, species_of(references), out=tmp_path)
+    queries = {"repeat": "A" * 900, "masked": references["a1_0"][:13] + random_dna(27, seed=3) + "N" * 860}
+    assert cgrjax.predict(tmp_path, queries).answers == ["unassigned"] * 2
+
+
+def test_one_huge_reference_among_markers_does_not_match_everything(tmp_path):
+    references, queries = family(900, 4) | {"z_0": random_dna(3_000_000)}, family(900, 1, seed=1)
+    cgrjax.train(references, species_of(references), out=tmp_path)
+    result = cgrjax.predict(tmp_path, queries | {"z_1": references["z_0"][:2_000_000], "random": random_dna(900, 7)})
+    assert result.answers == ["a1", "a2", "b1", "b2", "z", "unassigned"]
+
+
 def test_only_some_genomes_are_kept_but_every_class_is(tmp_path):
     references = family(4000, 6)
     assert (

@@ -84,7 +84,7 @@ def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Ar
     """Each query's nearest references [n, NUM_CANDIDATES], -1 where they run out, and never its `left_out` one.
 
     Also the weight of the words that each two of them share [n, NUM_CANDIDATES + 1, ...], with the query last.
-    In a query's own weight, a word that no reference holds counts each time that it occurs.
+    A query's own weight counts each word as often as it occurs, so a simple repeat is close to nothing.
     """
     n, side = len(ends) - 1, NUM_CANDIDATES + 1
     found, shared = np.empty((n, NUM_CANDIDATES), np.int64), np.zeros((n, side, side), np.float32)
@@ -92,17 +92,16 @@ def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Ar
     scores, masks = np.zeros(len(index.word_ends) - 1, np.float32), np.zeros(len(index.weights), np.uint16)
     totals, seen = np.zeros(1 << side, np.float32), np.empty(len(masks), np.uint32)
     for query in range(n):
-        words, count, unknown = spell_words(bases[ends[query] : ends[query + 1]], K), 0, 0
+        words, count, own = spell_words(bases[ends[query] : ends[query + 1]], K), 0, 0.0
         for place in range(len(words)):
             words[place] = index.ids[words[place]]
         for number in words:
-            if not number:
-                unknown += 1
-            elif not masks[number]:
+            own += index.weights[number]
+            if number and not masks[number]:
                 words[count], masks[number], count = number, 1 << NUM_CANDIDATES, count + 1
         _shortlist(index, words[:count], left_out[query], scores, found[query])
         _compare(index, words[:count], found[query], masks, totals, seen, shared[query])
-        shared[query, -1, -1] += unknown * index.weights[0]
+        shared[query, -1, -1] = own
     return found, shared
 
 

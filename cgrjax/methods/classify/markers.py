@@ -8,7 +8,7 @@ import numpy as np
 from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.folds import Ints
 from cgrjax.methods.classify.index import build_index, pack, search
-from cgrjax.methods.classify.matches import NUM_CANDIDATES, Matches, as_shares, chunks, join_matches
+from cgrjax.methods.classify.matches import LONGEST_INDEXED, NUM_CANDIDATES, Matches, as_shares, chunks, join_matches
 from cgrjax.runtime import count_cores, progress
 from cgrjax.sequences import Codes
 
@@ -40,7 +40,7 @@ class MarkerLibrary:
             return join_matches(progress("Matching", matches, total=len(parts), unit=" chunks"))
 
     def _match_chunk(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
-        found, shared = search(self.index, *pack(sequences), left_out)
+        found, shared = search(self.index, *pack([codes[:LONGEST_INDEXED] for codes in sequences]), left_out)
         own = np.einsum("nii->ni", shared).clip(1e-6)
         cosines = shared / np.sqrt(own[:, :, None] * own[:, None, :])
         weights = np.linalg.solve(cosines[:, :-1, :-1] + RIDGE * np.eye(NUM_CANDIDATES), cosines[:, :-1, -1:])

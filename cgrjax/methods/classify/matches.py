@@ -9,6 +9,8 @@ from cgrjax.maths.folds import Ints
 from cgrjax.maths.kmeans import Floats
 
 NUM_CANDIDATES = 15
+LONGEST_INDEXED = 100_000
+"""A longer sequence holds so many of all the indexed words that it would match anything."""
 Item = TypeVar("Item")
 
 

@@ -15,7 +15,7 @@ from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.folds import Ints, places_in_class
 from cgrjax.methods.classify.confidence import Calibration, Verdicts, calibrate
 from cgrjax.methods.classify.learners import Learner, recipe_of
-from cgrjax.methods.classify.matches import Matches, join_matches
+from cgrjax.methods.classify.matches import LONGEST_INDEXED, Matches, join_matches
 from cgrjax.runtime import log
 from cgrjax.sequences import Codes, canonical
 
@@ -99,7 +99,7 @@ def content_keys(sequences: Sequence[Codes], classes: Ints, seed: int) -> np.nda
 
 def fit_library(sequences: Sequence[Codes], classes: Ints, config: ClassifyMethod) -> tuple[Any, Ints]:
     """The library of references that are in random order, and the rows that it keeps."""
-    markers = bool(np.median(_lengths(sequences)) <= LONGEST_MARKER)
+    markers = bool(np.median(_lengths(sequences)) <= LONGEST_MARKER) and max(map(len, sequences)) <= LONGEST_INDEXED
     room = max(config.genomes if isinstance(config, Signature) else GATE_GENOMES, classes.max() + 1)
     kept = np.argsort(places_in_class(classes), kind="stable")[: None if markers else room]
     return _library_type(markers=markers).fit([sequences[row] for row in kept], classes[kept]), kept
@@ -125,4 +125,5 @@ def _library_type(*, markers: bool) -> Any:
 
 
 def _lengths(sequences: Sequence[Codes]) -> Ints:
-    return np.array([len(codes) for codes in sequences])
+    """Only unambiguous bases are evidence."""
+    return np.array([max(np.count_nonzero(codes < 4), 1) for codes in sequences])
