@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from cgrjax.errors import require
@@ -11,6 +12,7 @@ from cgrjax.errors import require
 log = logging.getLogger("cgrjax")
 
 MAX_CPU_DEVICES = 8
+CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def use_cores(threads: int | None = None) -> None:
@@ -42,6 +44,18 @@ def is_first_host() -> bool:
     """Of several hosts that train together, only the first writes."""
     jax = sys.modules.get("jax")
     return not (jax and jax.distributed.is_initialized() and jax.process_index())
+
+
+def host_memory() -> int:
+    """Bytes that this process may use: the machine's, unless its container or `ulimit -v` allows fewer."""
+    import psutil
+
+    limits = [psutil.virtual_memory().total]
+    if hasattr(psutil, "RLIMIT_AS"):
+        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    if CGROUP_LIMIT.exists() and (text := CGROUP_LIMIT.read_text().strip()).isdigit():
+        limits.append(int(text))
+    return min(limit for limit in limits if limit > 0)
 
 
 def cache_compilations() -> None:

@@ -63,6 +63,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     except MemoryError:
         return _fail("ran out of memory", 1)
+    except RuntimeError as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        return _fail("the device ran out of memory", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     return 0

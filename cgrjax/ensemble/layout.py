@@ -1,7 +1,6 @@
 """Where the members train: the mesh of all hosts' devices, and how many members fit on it at a time."""
 
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -10,9 +9,9 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from cgrjax.errors import require
+from cgrjax.runtime import host_memory
 
 MEMBERS, BATCH = "members", "batch"
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 CPU_CHUNK_BYTES = 10**9
 """A CPU trains a larger chunk no faster, so it would only take memory from other programs."""
 
@@ -70,18 +69,6 @@ def even_chunk(total: int, *, most: int) -> int:
 def memory_limit() -> int:
     """Bytes that one accelerator has, or else the host."""
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit") or host_memory()
-
-
-def host_memory() -> int:
-    """Bytes that this process may use: the machine's, unless its container or `ulimit -v` allows fewer."""
-    import psutil
-
-    limits = [psutil.virtual_memory().total]
-    if hasattr(psutil, "RLIMIT_AS"):
-        limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    if CGROUP_LIMIT.exists() and (text := CGROUP_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
-    return min(limit for limit in limits if limit > 0)
 
 
 def spread(tree: Any, mesh: Mesh, *axes: str) -> Any:

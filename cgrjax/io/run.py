@@ -60,15 +60,14 @@ class Run:
             self.lap("write")
             write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
             self._refuse_overwriting(self.out, files)
-            stale = _listed_files(self.out) - {self.out / file for file in files}
-            for file in [*files, RECORD]:
-                (self.out / file).parent.mkdir(parents=True, exist_ok=True)
-                (scratch / file).replace(self.out / file)
-            # The last run's other files would pass for this run's; but one that it read must stay.
-            kept = {Path(path).resolve() for path in checksums}
-            for path in stale:
-                if path.resolve() not in kept:
-                    path.unlink()
+            # The last run's other files would pass for this run's; but one that this run read must stay.
+            kept = {path.resolve() for path in (*map(Path, checksums), *(self.out / file for file in files))}
+            stale = [path for path in _listed_files(self.out, self.command) if path.resolve() not in kept]
+            try:
+                _publish(scratch, self.out, files, stale)
+            except KeyboardInterrupt:
+                _publish(scratch, self.out, files, stale)  # too late to stop: two runs would be mixed
+                raise
 
     def _refuse_overwriting(self, out: Path, files: list[str]) -> None:
         for file in files:
@@ -89,10 +88,20 @@ class Run:
         }
 
 
-def _listed_files(out: Path) -> set[Path]:
-    """The files inside `out` that its `run.json` claims."""
+def _publish(scratch: Path, out: Path, files: list[str], stale: list[Path]) -> None:
+    for file in [*files, RECORD]:
+        if (scratch / file).exists():
+            (out / file).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / file).replace(out / file)
+    for path in stale:
+        path.unlink(missing_ok=True)
+
+
+def _listed_files(out: Path, command: str) -> set[Path]:
+    """The files inside `out` that an earlier run of the same command claims. Another's may be data, or a model."""
     try:
-        paths = {out / name for name in json.loads((out / RECORD).read_bytes())["files"]}
+        record = json.loads((out / RECORD).read_bytes())
+        paths = {out / name for name in record["files"] if record["command"] == command}
     except (OSError, ValueError, KeyError, TypeError):
         return set()
     return {path for path in paths if path.is_file() and path.resolve().is_relative_to(out.resolve())}

@@ -5,8 +5,12 @@ from pathlib import Path
 
 from cgrjax.errors import DataError, require
 from cgrjax.io.records import Inputs, Record, file_stem, list_files, read_file, read_records, with_unique_ids
-from cgrjax.runtime import log, progress
+from cgrjax.runtime import host_memory, log, progress
 from cgrjax.sequences import FOREIGN, PAD, Codes, Sequences, encode, join_contigs
+
+BYTES_PER_BASE = 4
+"""A base is held as read and on its canonical strand. That leaves half of the memory for the work."""
+RECORD_OVERHEAD = 200
 
 
 def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Sequences:
@@ -19,7 +23,12 @@ def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Seq
     require(not (per_file and isinstance(inputs, Mapping)), "per_file needs files")
     entries = _genomes(list_files(inputs)) if per_file else ((r, encode_dna(r)) for r in read_records(inputs))
     sequences, ambiguous = Sequences(ids=[], codes=[]), []
+    limit, held = host_memory() // BYTES_PER_BASE, 0
     for record, codes in progress("Reading", entries, unit=" sequences"):
+        if (held := held + len(codes) + RECORD_OVERHEAD) > limit:
+            raise DataError(
+                f"{record.place} passes this machine's limit of {limit / 1e9:.2f} billion bases; split the input"
+            )
         sequences.ids.append(record.id)
         sequences.descriptions.append(record.description)
         sequences.files.extend([record.file] if record.file else [])

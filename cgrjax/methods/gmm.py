@@ -7,11 +7,11 @@ from scipy.linalg import eigh
 from sklearn.mixture import GaussianMixture
 
 from cgrjax.configs.cluster import GMM
-from cgrjax.ensemble.layout import host_memory
 from cgrjax.errors import require
 from cgrjax.features.vectors import vector_blocks
 from cgrjax.maths.kmeans import Floats
 from cgrjax.results import Grouping
+from cgrjax.runtime import host_memory
 from cgrjax.sequences import Codes
 
 

@@ -1,0 +1,111 @@
+"""A kill, Ctrl-C or too little memory leaves earlier results whole."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import cgrjax
+from cgrjax.api import simulate
+from cgrjax.cli.main import COMMANDS
+
+posix = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and resource limits")
+
+
+def visible(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
+
+
+def run_after(setup, *words):
+    code = f"{setup}\nfrom cgrjax.cli.main import console\nraise SystemExit(console())"
+    return subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, text=True)
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    cgrjax.simulate(out=tmp_path / "out")
+    return tmp_path / "out", visible(tmp_path / "out")
+
+
+@posix
+@pytest.mark.parametrize(("name", "status"), [("SIGKILL", -9), ("SIGINT", 130)])
+def test_a_signal_between_two_files(earlier, name, status):
+    (out, before), module = earlier, simulate.__name__
+    setup = f"import signal, {module} as m; signal.signal(2, signal.default_int_handler)\n"
+    setup += f"m.write_table = lambda *_: signal.raise_signal({getattr(signal, name).value})"
+    done = run_after(setup, "simulate", "--seed", 1, "--out", out, "--force")
+    assert done.returncode == status and "Traceback" not in done.stderr and visible(out) == before
+
+
+@posix
+def test_a_disk_that_fills_up(earlier):
+    out, before = earlier
+    setup = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
+    done = run_after(setup, "simulate", "--seed", 1, "--out", out, "--force")
+    assert (done.returncode, done.stderr) == (1, "cgrjax: File too large\n")
+    assert visible(out) == before and len(os.listdir(out)) == len(before)  # noqa: PTH208
+
+
+def test_ctrl_c_while_files_are_moved_does_not_mix_two_runs(earlier, run, monkeypatch):
+    (out, before), replace, interrupts = earlier, Path.replace, [KeyboardInterrupt]
+
+    def interrupted(*paths):
+        replace(*paths)
+        if interrupts:
+            raise interrupts.pop()
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    assert run("simulate", "--seed", 1, "--out", out, "--force")[0] == 130
+    assert all(content != before[name] for name, content in visible(out).items())
+    assert json.loads((out / "run.json").read_text())["seed"] == 1
+
+
+def test_force_spares_the_files_of_another_command(earlier, run):
+    out, before = earlier
+    assert run("features", out / "sequences.fasta", "--k", 1, "--out", out, "--force")[0] == 0
+    assert visible(out)["labels.tsv"] == before["labels.tsv"]
+
+
+@posix
+def test_input_past_the_limit_is_refused_under_a_memory_cap(tmp_path):
+    import gzip
+
+    record = gzip.compress(b"\n" + b"ACGT" * 2_500_000 + b"\n")
+    (tmp_path / "large.fa.gz").write_bytes(b"".join(gzip.compress(b">s%d" % n) + record for n in range(200)))
+    setup = "import os, resource; os.environ['JAX_PLATFORMS'] = 'cpu'; resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2)"
+    done = run_after(setup, "cluster", tmp_path / "large.fa.gz", "--threads", 1, "--out", tmp_path / "out")
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "limit of 0.50 billion bases" in done.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(run, command):
+    status, out, _ = run(command, "--help")
+    assert status == 0 and "--quiet" in out
+
+
+FLAGS = {
+    "cluster": [],
+    "sweep": ["--clusters", 2, "--seeds", 2],
+    "train": ["--labels-from", "header"],
+    "crossval": ["--labels-from", "header"],
+    "regions": ["--labels-from", "header"],
+    "otu": ["--identity", 0.97, "--molecule", "dna"],
+    "strains": [],
+    "features": [],
+}
+
+
+@pytest.mark.parametrize("command", FLAGS)
+@pytest.mark.parametrize(
+    "content",
+    [None, b"", b"\x89PNG\0\0", b"\x1f\x8b\x08\0", b">a x\nACGT\n>a y\nACGT\n", b">p x\n" + b"MKLEEQFILPW" * 9],
+)
+def test_every_command_refuses_a_bad_file_in_one_line(run, tmp_path, command, content):
+    if content is not None:
+        (tmp_path / "bad.fa").write_bytes(content)
+    status, _, err = run(command, tmp_path / "bad.fa", *FLAGS[command], "--out", tmp_path / "out")
+    assert status == 1 and err.count("\n") == 1 and "bad.fa" in err and not (tmp_path / "out").exists()
