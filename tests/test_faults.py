@@ -76,7 +76,7 @@ def test_input_past_the_limit_is_refused_under_a_memory_cap(tmp_path):
 
     record = gzip.compress(b"\n" + b"ACGT" * 2_500_000 + b"\n")
     (tmp_path / "large.fa.gz").write_bytes(b"".join(gzip.compress(b">s%d" % n) + record for n in range(200)))
-    setup = "import os, resource; os.environ['JAX_PLATFORMS'] = 'cpu'; resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2)"
+    setup = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2)"
     done = run_after(setup, "cluster", tmp_path / "large.fa.gz", "--threads", 1, "--out", tmp_path / "out")
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "limit of 0.50 billion bases" in done.stderr
 

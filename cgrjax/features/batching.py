@@ -15,7 +15,7 @@ from cgrjax.sequences import PAD, Codes
 
 BATCH_SIZE = 1 << 21
 """About the most bases, and the most output values, that a device holds for one batch."""
-MOST_ROWS = 128
+MOST_ROWS = 64
 LONGEST_PIECE = 1 << 19
 SHORTEST_ROW = 1 << 10
 

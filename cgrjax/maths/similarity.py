@@ -9,7 +9,8 @@ from jax import Array
 
 from cgrjax.maths.kmeans import Floats
 
-BLOCK_ROWS = 256
+BLOCK_ROWS = 128
+"""Larger blocks are too large for the allocator to reuse, and mapping them afresh costs more than it saves."""
 Block = tuple[Array, ...]
 """For each view, the vectors of some sequences: float32 [BLOCK_ROWS, width]. One shape needs one compilation."""
 
