@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cgrjax.alignment import BLOCK_CELLS, Alignment, encode_row, pack
+from cgrjax.alignment import Alignment, encode_row, pack
 from cgrjax.errors import DataError
-from cgrjax.io.records import Inputs, read_records
+from cgrjax.io.records import BLOCK, Inputs, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import progress
 from cgrjax.sequences import FOREIGN, Origin
@@ -37,7 +37,7 @@ def read_alignment(inputs: Inputs | Alignment, *, width: int | None = None) -> A
         origin.ids.append(record.id)
         origin.descriptions.append(record.description)
         origin.files.extend([record.file] if record.file else [])
-        if len(waiting) * len(codes) >= BLOCK_CELLS // 4:
+        if len(waiting) * len(codes) >= BLOCK:
             planes += pack(np.stack(waiting)).data
             waiting = []
     if width is None:

@@ -21,7 +21,8 @@ Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
 """A file, a folder, "-" for standard input, several of these, or {id: letters}."""
 
 STANDARD_INPUT = Path("-")
-BLOCK = 1 << 22
+BLOCK = 1 << 16
+"""Larger blocks are slower: each copy of one is fresh memory from the system."""
 
 _FIRST_WORDS = {
     "fasta": rb">",
