@@ -107,6 +107,16 @@ def test_tiny_inputs(method):
         cgrjax.strains(rows, 3, method=method)
 
 
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_heaps_of_identical_rows_stay_with_their_strain(method):
+    """Each strain has three variants, and each of those has more rows than a row has neighbours."""
+    founders, labels = cgrjax.simulate_outbreak(Outbreak((3, 3, 3), length=400, defining=30, private=2, missing=0))
+    rows = {f"{name} {copy}": letters for name, letters in founders.items() for copy in range(130)}
+    assert groups(cgrjax.strains(rows, 3, method=method).to_dict()) == groups(
+        {name: labels[name.split()[0]] for name in rows}
+    )
+
+
 def test_the_published_methods_refuse_too_many_distinct_rows():
     rows, _ = cgrjax.simulate_outbreak(Outbreak((5100,), length=200, private=6, missing=0))
     with pytest.raises(cgrjax.DataError, match="isomap takes 5,000"):

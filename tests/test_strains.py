@@ -1,5 +1,6 @@
 """`cgrjax strains` and `cgrjax predict`, as a user meets them."""
 
+import hashlib
 import io
 import json
 import subprocess
@@ -59,7 +60,9 @@ def test_a_run_writes_everything(run, tmp_path, aligned, outbreak, flags):
     assert "38 sequences in 3 clusters" in printed
     rows = read_tsv(out / "assignments.tsv")
     assert [(row["sequence_id"], "strain" + row["cluster"]) for row in rows] == list(outbreak.labels.items())
-    assert json.loads((out / "run.json").read_text())["scores"]["accuracy"] == 1
+    record = json.loads((out / "run.json").read_text())
+    assert record["scores"]["accuracy"] == 1
+    assert record["inputs"] == {str(aligned): "sha256:" + hashlib.sha256(aligned.read_bytes()).hexdigest()}
     assert [row["size"] for row in read_tsv(out / "strains.tsv")] == ["20", "12", "6"]
     assert leaves((out / "sequences.nwk").read_text()) == sorted(outbreak.labels)
     assert leaves((out / "strains.nwk").read_text()) == ["1", "2", "3"]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cgrjax.alignment import GAP, MISSING, Alignment, Indices, compare_pairs, decode_row, pack
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
@@ -152,7 +153,8 @@ def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: i
         fit = published.fit(sample, num_clusters, config, seed)
     else:
         assert isinstance(config, Adaptive)
-        fit = adaptive.fit(sample, num_clusters, config)
+        with threadpool_limits(1):  # its products are small, and waking threads for each costs more than it saves
+            fit = adaptive.fit(sample, num_clusters, config)
     return fit._replace(groups=number_by_size(fit.groups)[fit.groups] - 1)
 
 

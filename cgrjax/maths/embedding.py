@@ -11,7 +11,8 @@ Weights = NDArray[np.intp]
 def neighbour_graph(distances: Floats, weights: Weights, neighbours: int) -> NDArray[np.bool_]:
     """[n, n]: whether either point is among the other's nearest. Ties are all in, so no order matters."""
     order = np.argsort(distances, axis=1)
-    last = np.minimum((weights[order].cumsum(axis=1) <= neighbours).sum(axis=1), len(weights) - 1)
+    # A heap of identical rows would use up its neighbours on itself, and float free of its strain.
+    last = (weights[order].cumsum(axis=1) <= neighbours).sum(axis=1).clip(1, len(weights) - 1)
     near = distances <= np.take_along_axis(distances, np.take_along_axis(order, last[:, None], 1), 1)
     return near | near.T
 
