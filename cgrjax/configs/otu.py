@@ -25,9 +25,9 @@ class Average(OtuMethod):
 
     name = "average"
 
-    neighbours: int = 4
+    neighbours: int = 6
     """Links that the word index proposes for each sequence."""
-    sample: int = 16
+    sample: int = 32
     """Members that stand for a cluster in an average."""
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
 MAX_SIZE = 10**12
 GAPS = b"-.~"
 
-_SIZE = re.compile(r";size=([^;]*)")
+_SIZE = re.compile(r";size=([^;\s]*)")
 _RESIDUE_CODES = bytes((AMINO_ACIDS + bytes([byte]).upper()).find(bytes([byte]).upper()) for byte in range(256))
 _NOT_RESIDUE = re.compile(rb"[^A-Za-z*?]")
 

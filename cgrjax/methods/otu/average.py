@@ -28,6 +28,8 @@ class Tree(NamedTuple):
 
     roots: Rows
     """[n]: disjoint sets of the clusters so far."""
+    sizes: NDArray[np.int64]
+    """[n]"""
     successors: Rows
     """[n]: the next member of the cluster's sample, which is its first few members; n after the last."""
     parents: Rows
@@ -46,7 +48,7 @@ def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list
     order = np.argsort(components, kind="stable")
     components, firsts, seconds, distances = components[order], firsts[order], seconds[order], distances[order]
     cuts = dict.fromkeys([0, *np.searchsorted(components, components[::LINKS_AT_ONCE]), len(order)])
-    tree = Tree(rows.copy(), np.full(size, size), rows.copy(), np.zeros(size, np.int64))
+    tree = Tree(rows.copy(), np.ones(size, np.int64), np.full(size, size), rows.copy(), np.zeros(size, np.int64))
 
     def merge(part: slice) -> None:
         queue = np.full(radius + 1, -1), np.empty_like(firsts[part])
@@ -80,25 +82,33 @@ def _merge(
             a, b = find(tree.roots, firsts[link]), find(tree.roots, seconds[link])
             if a == b:
                 continue
-            distance = _average_distance(gauge, scratch, tree.successors, a, b)
+            distance = _average_distance(gauge, scratch, tree, a, b, sample, sample)
+            if distance <= height:  # most links merge nothing, so only these get the costly full average
+                distance = _average_distance(gauge, scratch, tree, a, b, sample, sample * sample)
             if distance <= height:
                 a, b = min(a, b), max(a, b)
                 tree.roots[b], tree.parents[b], tree.heights[b] = a, a, height
+                tree.sizes[a] += tree.sizes[b]
                 _merge_samples(tree.successors, a, b, sample)
             elif distance < len(heads):
                 waiting[link], heads[distance] = heads[distance], link
 
 
 @kernel
-def _average_distance(gauge: Gauge, scratch: Scratch, successors: Rows, a: int, b: int) -> int:
-    total = pairs = 0
-    while a < len(successors):
-        other = b
-        while other < len(successors):
-            total, pairs = total + measure(gauge, scratch, a, other, np.int64(FAR)), pairs + 1
-            other = successors[other]
-        a = successors[a]
-    return (total + pairs - 1) // pairs
+def _average_distance(gauge: Gauge, scratch: Scratch, tree: Tree, a: int, b: int, sample: int, pairs: int) -> int:
+    """Over about this many `pairs` of the two samples, which use the members evenly; or over all, if they are fewer."""
+    large, small = (a, b) if tree.sizes[a] >= tree.sizes[b] else (b, a)
+    size, end = min(tree.sizes[large], sample), len(tree.successors)
+    rounds = min(tree.sizes[small], pairs // size)
+    total, start = 0, small
+    for _ in range(rounds):
+        member, other = large, start
+        while member < end:
+            total += measure(gauge, scratch, member, other, np.int64(FAR))
+            member, other = tree.successors[member], tree.successors[other]
+            other = other if other < end else small
+        start = tree.successors[start]
+    return (total + rounds * size - 1) // (rounds * size)
 
 
 @kernel

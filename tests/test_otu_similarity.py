@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from barcodes import RESIDUES, all_distances, change, draw, evolve, families, make_ruler, other_strand
+from Bio.Align import PairwiseAligner, substitution_matrices
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cgrjax.methods.otu.cigar import align_pair, trace
+from cgrjax.methods.otu.ruler import FAR, to_radius
+
+seeds = st.integers(0, 2**32 - 1)
+MEGABLAST = PairwiseAligner(mode="local", match_score=2, mismatch_score=-4, gap_score=-5)
+BLOSUM = substitution_matrices.load("BLOSUM62")
+BLASTP = PairwiseAligner(mode="local", substitution_matrix=BLOSUM, open_gap_score=-12, extend_gap_score=-1)
+
+
+def similarity(a, b, **options):
+    return 1 - all_distances(make_ruler([a, b], **options))[0, 1] / FAR
+
+
+def spell(ruler, a, b):
+    """The columns of the traced alignment from its first pair to its last; it must use up both sequences."""
+    (path,) = trace(ruler, np.array([0]), np.array([1]))
+    rest_a, rest_b = iter(a), iter(other_strand(b) if path.flipped else b)
+    kinds = "".join(kind * length for length, kind in path.runs)
+    columns = [("-" if kind == "D" else next(rest_a), "-" if kind == "I" else next(rest_b)) for kind in kinds]
+    assert next(rest_a, None) is next(rest_b, None) is None
+    return columns[kinds.index("M") : kinds.rindex("M") + 1]
+
+
+@given(seeds, st.floats(0, 0.1), st.booleans())
+def test_dna_alignment_is_as_good_as_smith_waterman(seed, rate, flip):
+    rng = np.random.default_rng(seed)
+    core = draw(rng, 400)
+    a, b = (
+        draw(rng, rng.integers(60)) + part + draw(rng, rng.integers(60)) for part in (core, evolve(rng, core, rate))
+    )
+    best = MEGABLAST.align(a, b)[0]
+    b = other_strand(b) if flip else b
+    ruler = make_ruler([a, b])
+    found, columns = align_pair(ruler.gauge, ruler.scratch(), 0, 1), spell(ruler, a, b)
+    assert sum(2 if x == y else -5 if "-" in (x, y) else -4 for x, y in columns) == best.score
+    assert (found.matches, found.columns, found.flipped) == (sum(x == y for x, y in columns), len(columns), flip)
+    assert similarity(a, b) == pytest.approx(best.counts().identities / best.length, abs=0.01)
+
+
+@given(seeds, st.floats(0, 0.6))
+def test_protein_alignment_is_smith_waterman(seed, rate):
+    rng = np.random.default_rng(seed)
+    a = draw(rng, 150, RESIDUES)
+    b = draw(rng, 20, RESIDUES) + evolve(rng, a, rate, RESIDUES)
+    ruler = make_ruler([a, b], protein=True)
+    found, columns = align_pair(ruler.gauge, ruler.scratch(), 0, 1), spell(ruler, a, b)
+    score = sum(
+        BLOSUM[x][y] if "-" not in (x, y) else -1 if before[(x, y).index("-")] == "-" else -12
+        for before, (x, y) in zip([None, *columns], columns, strict=False)
+    )
+    assert score == BLASTP.score(a, b)
+    assert (found.matches, found.columns) == (sum(x == y for x, y in columns), len(columns))
+
+
+def test_known_identities():
+    a = draw(np.random.default_rng(0), 400)
+    assert similarity(a, change(a, [50, 150, 250, 350])) == 0.99
+    assert similarity(a, a[:200] + a[216:]) == 0.96
+    assert similarity(a, a[100:]) == 1
+    assert similarity(a, a[300:]) == 0.5
+
+
+def test_ambiguous_letters_never_match():
+    rng = np.random.default_rng(1)
+    a, protein = draw(rng, 400), draw(rng, 100, RESIDUES)
+    masked = a[:200] + "NRNN" + a[204:]
+    assert similarity(masked, a) == similarity(masked, masked) == 0.99
+    masked = protein[:50] + "X" + protein[51:]
+    assert similarity(masked, masked, protein=True) == 0.99
+
+
+@pytest.mark.parametrize("length", [160, 600, 1500])
+def test_the_overlap_rule_scales_with_the_marker(length):
+    genome = draw(np.random.default_rng(2), 2 * length)
+    assert similarity(genome[:length], genome[length // 4 :][:length]) == 1
+    assert similarity(genome[:length], genome[3 * length // 4 :][:length]) == pytest.approx(0.5, abs=0.01)
+    assert similarity(genome[:length], genome[3 * length // 4 :][:length], overlap=0.2) == 1
+
+
+@given(seeds, st.sampled_from([0.85, 0.95, 0.97, 0.99]), st.sampled_from([160, 600]))
+def test_the_filters_lose_no_link(seed, identity, length):
+    sequences = families(seed, 3, 5, (1 - identity) / 2, 1 - identity, length)[0].values()
+    sequences = [letters[row * length // 40 :] for row, letters in enumerate(sequences)]
+    radius, exact = to_radius(identity), all_distances(make_ruler(sequences)).ravel()
+    filtered = make_ruler(sequences).distances(*np.indices((15, 15)).reshape(2, -1), radius)
+    assert np.array_equal(np.minimum(filtered, radius + 1), np.minimum(exact, radius + 1))
+
+
+def test_only_proposed_pairs_are_aligned_and_only_once():
+    rng = np.random.default_rng(3)
+    a = draw(rng, 500)
+    ruler = make_ruler([a, change(a, [250]), draw(rng, 500)])
+    for _ in range(2):
+        assert ruler.distances(np.array([0, 1, 0, 1]), np.array([1, 0, 2, 2]), 3000).tolist() == [200, 200, FAR, FAR]
+        assert ruler.alignments == 1
+
+
+@given(seeds, st.sampled_from(["A", "AC", "ACG", "AACGT", "ACGTTGCAAT"]))
+def test_repeats_stay_within_the_sequences(seed, unit):
+    rng = np.random.default_rng(seed)
+    flank = draw(rng, 60)
+    a, b = (flank + evolve(rng, unit * (rng.integers(50, 2000) // len(unit)), 0.02) for _ in range(2))
+    assert len(spell(make_ruler([a, b]), a, b)) >= 60
