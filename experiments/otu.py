@@ -185,11 +185,13 @@ def proteins(args: argparse.Namespace) -> None:
         return np.repeat(changed, rng.choice(3, len(protein), p=[rate / 40, 1 - rate / 20, rate / 40]))
 
     ancestors = [rng.choice(letters, rng.integers(150, 400)) for _ in range(10)]
-    founders = [evolve(ancestor, 0.45) for ancestor in ancestors for _ in range(4)]
+    founders = [evolve(ancestor, 0.35) for ancestor in ancestors for _ in range(4)]
     families = np.repeat(np.arange(40), rng.integers(1, 31, 40))
-    records = {f"p{i}": evolve(founders[f], rng.uniform(0.05, 0.35)).tobytes().decode() for i, f in enumerate(families)}
+    records = {f"p{i}": evolve(founders[f], rng.uniform(0.05, 0.45)).tobytes().decode() for i, f in enumerate(families)}
     data, tools = (records, list(map(str, families))), [tool for tool in args.tools if tool != "vsearch"]
-    print_table([f"{len(records)} proteins", "Best F-measure"], ([t, best_f(t, data, (0.4, 0.5), True)] for t in tools))
+    print_table(
+        [f"{len(records)} proteins", "Best F-measure"], ([t, best_f(t, data, (0.4, 0.45, 0.5), True)] for t in tools)
+    )
 
 
 if __name__ == "__main__":
