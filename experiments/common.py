@@ -3,11 +3,9 @@
 A data folder holds `NAME.fasta`, plain or compressed, beside `NAME.tsv` with `sequence_id` and `label`.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +20,16 @@ CLUSTER_SETS = (
     *("astrovirus", "astrovirus_balanced", "dengue", "hbv", "hiv1", "influenza"),
     *("insects", "mammals", "fungi", "protists", "bacteria"),
 )
+
+
+# A child's peak memory starts at its parent's, so a small process must stand between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status != 0)
+"""
 
 
 class Cost(NamedTuple):
@@ -44,14 +52,13 @@ def load_set(data: Path, name: str) -> tuple[Sequences, list[str]]:
 def measure(*command: object, **options: object) -> Cost:
     """Wall time and peak memory of a whole process, which must succeed. `options` go to `Popen`."""
     with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
+        launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+        done = subprocess.run(launch, stdout=subprocess.PIPE, stderr=output, **options)
+        if done.returncode:
             output.seek(0)
             sys.exit(f"{command[0]} failed:\n{output.read().decode(errors='replace')[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
+    seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], digits: int = 1) -> None:
