@@ -8,6 +8,7 @@ DATA holds its_yeast, its2_moulds and rrna16s.
 
 import argparse
 import csv
+import os
 import re
 import shlex
 import subprocess
@@ -110,9 +111,14 @@ def scale(args: argparse.Namespace) -> None:
         codes[sites] = (codes[sites] + rng.integers(1, 4, len(sites))) % 4
         labels[decode(codes)] = species[row]
     records = {f"s{row}": letters for row, letters in enumerate(labels)}
-    runs = ((tool, *run_tool(tool, records, args.identity)) for tool in args.tools)
-    rows = ([tool, *cost, len(set(found)), percent_f(list(labels.values()), found)] for tool, cost, found in runs)
-    print_table([f"{len(records):,} sequences", "Seconds", "GB", "Clusters", "F-measure"], rows, 2)
+
+    def row_of(tool: str) -> list[object]:
+        before = sum(os.times()[2:4])
+        cost, found = run_tool(tool, records, args.identity)
+        return [tool, *cost, sum(os.times()[2:4]) - before, len(set(found)), percent_f(list(labels.values()), found)]
+
+    header = [f"{len(records):,} sequences", "Seconds", "GB", "CPU seconds", "Clusters", "F-measure"]
+    print_table(header, map(row_of, args.tools), 2)
 
 
 def blast(args: argparse.Namespace) -> None:
