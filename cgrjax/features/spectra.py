@@ -16,8 +16,8 @@ from cgrjax.maths.mixture import Mixture, adapt_means, fit_mixture, start_mixtur
 from cgrjax.runtime import log
 from cgrjax.sequences import PAD, Codes, split_contigs
 
-SAMPLE_VALUES = 40_000_000
-"""The most numbers that the mixture learns from: 156,250 windows of the default size."""
+SAMPLE_VALUES = 36_000_000
+"""The most numbers that the mixture learns from: 140,625 windows of the default size."""
 GROUP_PIECES = 1 << 14
 LOOKAHEAD = 2
 """A codon reads this far past the end of a window."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.sharding import Mesh, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from cgrjax.maths.devices import AXIS, local_mesh
 from cgrjax.maths.kmeans import Floats, kmeans
@@ -56,11 +56,18 @@ def fit_mixture(points: Floats, start: Mixture, *, max_iterations: int = 1000, t
     shape = (mesh.size, -(-len(points) // (8 * CHUNK_ROWS * mesh.size)) * 8, CHUNK_ROWS)
     # Sums of squares keep their digits in float32 only near the origin.
     centre = np.asarray(start.weights @ start.means, np.float32)
-    centred = np.zeros((np.prod(shape), points.shape[1]), np.float32)
-    np.subtract(points, centre, out=centred[: len(points)])
-    present = np.arange(len(centred)) < len(points)
+    present = np.arange(np.prod(shape)) < len(points)
+
+    def shard(number: int, device: Any) -> Array:  # one at a time, so that no second copy of all the points is made
+        centred = np.zeros((shape[1] * CHUNK_ROWS, points.shape[1]), np.float32)
+        own = points[number * len(centred) :][: len(centred)]
+        np.subtract(own, centre, out=centred[: len(own)])
+        return jax.device_put(centred.reshape(1, *shape[1:], -1), device).block_until_ready()
+
+    shards = [shard(number, device) for number, device in enumerate(mesh.devices)]
+    sharding = NamedSharding(mesh, PartitionSpec(AXIS))
     start = Mixture(*(np.asarray(x, np.float32) for x in start._replace(means=start.means - centre)))
-    chunks = centred.reshape(*shape, -1), present.reshape(shape)
+    chunks = jax.make_array_from_single_device_arrays((*shape, len(centre)), sharding, shards), present.reshape(shape)
     fit: MixtureFit = jax.device_get(_compiled_em(mesh)(chunks, start, max_iterations, tolerance))
     return fit._replace(mixture=fit.mixture._replace(means=fit.mixture.means + centre))
 

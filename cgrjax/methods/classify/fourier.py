@@ -44,7 +44,8 @@ def check_size(sequences: Sequence[Codes], config: SpecGmm | MlDsp) -> None:
 def describe(fitted: Arrays, sequences: Sequence[Codes], config: SpecGmm | MlDsp) -> Floats:
     """[n, features]: supervectors, or (1 − Pearson's r) / 2 against each training spectrum."""
     if isinstance(config, SpecGmm):
-        return supervectors(sequences, Mixture(*(fitted[name] for name in Mixture._fields)), config)
+        mixture = Mixture._make(fitted[name] for name in Mixture._fields)
+        return np.vstack([supervectors(chunk, mixture, config) for _, chunk in chunks(sequences, 2048)])
     known = fitted["spectra"]
     parts = chunks(sequences, max((1 << 24) // known.shape[1], 1))
     return np.vstack([(1 - _centred_spectra(chunk, known.shape[1], config) @ known.T) / 2 for _, chunk in parts])

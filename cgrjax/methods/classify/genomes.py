@@ -14,7 +14,6 @@ from cgrjax.features.words import canonical_words, expected_counts, merge_strand
 from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.folds import Ints
-from cgrjax.maths.graph import unit_rows
 from cgrjax.maths.kmeans import Floats, one_hot
 from cgrjax.methods.classify.matches import Matches, as_shares, chunks, join_matches, leading_classes
 from cgrjax.runtime import cache_compilations, progress
@@ -70,9 +69,15 @@ class GenomeLibrary:
 
 
 def _cosines(left: NDArray[np.int8], right: NDArray[np.int8]) -> Floats:
-    queries = unit_rows(left.astype(np.float32))
-    blocks = (right[start : start + BLOCK_ROWS].astype(np.float32) for start in range(0, len(right), BLOCK_ROWS))
-    return np.hstack([queries @ block.T / np.sqrt(np.einsum("ij,ij->i", block, block)).clip(1) for block in blocks])
+    queries, lengths = _widen(left)
+    blocks = (_widen(right[start : start + BLOCK_ROWS]) for start in range(0, len(right), BLOCK_ROWS))
+    return np.hstack([queries @ block.T / own for block, own in blocks]) / lengths[:, None]
+
+
+def _widen(vectors: NDArray[np.int8]) -> tuple[Floats, Floats]:
+    """The vectors as float32, and their lengths."""
+    wide = vectors.astype(np.float32)
+    return wide, np.sqrt(np.einsum("ij,ij->i", wide, wide)).clip(1)
 
 
 def _vectors(sequences: Sequence[Codes]) -> Iterator[NDArray[np.int8]]:
