@@ -96,7 +96,7 @@ class Alignment(Origin):
     def count(self, rows: Indices) -> NDArray[np.int32]:
         """[6, columns]: how many of the rows hold each code."""
         counts = np.zeros((6, self.width), np.int32)
-        for block in blocks(rows, self.width // 8):
+        for block in blocks(rows, self.width // 2):
             low, high, blank = self.planes[block].transpose(1, 0, 2)
             for code, holds in ((1, low & ~high & ~blank), (2, high & ~low), (3, high & low), (4, blank & ~low)):
                 counts[code] += _count_down(holds, self.width)
@@ -115,6 +115,5 @@ class Alignment(Origin):
 
 def _count_down(words: NDArray[np.uint64], width: int) -> NDArray[np.uint8]:
     """The set bits in each column of at most 255 rows [rows, words]."""
-    # Eight byte-sized counters in a word are added at once, for each of a byte's eight places.
-    places = [((words >> shift) & 0x0101010101010101).sum(axis=0).view(np.uint8) for shift in range(7, -1, -1)]
-    return np.stack(places, axis=1).ravel()[:width]
+    counters = np.unpackbits(words.view(np.uint8), axis=1).view(np.uint64)  # eight of a byte each are added at once
+    return counters.sum(axis=0).view(np.uint8)[:width]

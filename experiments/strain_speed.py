@@ -12,17 +12,24 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from common import CGRJAX, measure, print_table
+from common import CGRJAX, Cost, measure, print_table
 
 import cgrjax
 from cgrjax.configs.strains import Outbreak
 
 RECIPE = (sys.executable, Path(__file__).with_name("strain_recipe.py"))
 STRAINS, MAX_RECIPE_ROWS = 5, 5000
+REPEATS, LONG_SECONDS = 5, 8
 
 
 def write_outbreak(folder: Path, size: int) -> None:
     cgrjax.simulate_outbreak(Outbreak((size // STRAINS,) * STRAINS, defining=22, private=10), seed=1).write(folder)
+
+
+def best_of_several(*command: object) -> Cost:
+    """The quickest of several runs; a long one runs once."""
+    first = measure(*command)
+    return min([first, *(measure(*command) for _ in range((REPEATS - 1) * (first.seconds < LONG_SECONDS)))])
 
 
 def trials(folder: Path, sizes: list[int], routes: list[str]) -> Iterator[list[object]]:
@@ -31,12 +38,12 @@ def trials(folder: Path, sizes: list[int], routes: list[str]) -> Iterator[list[o
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
             pool.submit(write_outbreak, folder, size).result()
         for method in ["adaptive", *routes]:
-            cost = measure(
+            cost = best_of_several(
                 *CGRJAX, "strains", fasta, "--clusters", STRAINS, "--method", method, "--out", out, "--force"
             )
             yield [f"{size:,}", f"cgrjax {method}", *cost, 100 * cgrjax.score(out, labels)["accuracy"]]
         for route in routes * (size <= MAX_RECIPE_ROWS):
-            cost = measure(*RECIPE, fasta, STRAINS, route, folder / "recipe.tsv")
+            cost = best_of_several(*RECIPE, fasta, STRAINS, route, folder / "recipe.tsv")
             yield [f"{size:,}", f"recipe {route}", *cost, 100 * cgrjax.score(folder / "recipe.tsv", labels)["accuracy"]]
 
 

@@ -93,12 +93,14 @@ def strains(
     truth = read_labels(labels, alignment)
     run.lap("read")
     sample, typical, notes = _choose_rows(alignment)
-    fit = _fit(sample, num_clusters, config, seed)
-    run.lap("cluster")
-    consensus = call_strains(sample, fit.groups)
-    profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
-    placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
-    result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
+    # The default method's products are small: waking threads for each would cost more than it saves.
+    with threadpool_limits(1 if isinstance(config, Adaptive) else None):
+        fit = _fit(sample, num_clusters, config, seed)
+        run.lap("cluster")
+        consensus = call_strains(sample, fit.groups)
+        profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
+        placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
+        result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
     run.lap("describe")
     if truth:
         result = replace(result, scores=score_clusters(truth, result.answers))
@@ -153,8 +155,7 @@ def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: i
         fit = published.fit(sample, num_clusters, config, seed)
     else:
         assert isinstance(config, Adaptive)
-        with threadpool_limits(1):  # its products are small, and waking threads for each costs more than it saves
-            fit = adaptive.fit(sample, num_clusters, config)
+        fit = adaptive.fit(sample, num_clusters, config)
     return fit._replace(groups=number_by_size(fit.groups)[fit.groups] - 1)
 
 

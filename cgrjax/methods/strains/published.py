@@ -81,9 +81,12 @@ def _spectral(distances: Floats, weights: Indices, num_clusters: int | None, con
 
 def _elbow_curve(rng: np.random.Generator, points: Floats, max_clusters: int) -> Floats:
     """The k-means inertia for 1, 2, ... clusters; estimated on the first rows where there are many."""
-    some = points[:ELBOW_ROWS]
-    counts = range(1, min(max_clusters, len(np.unique(some, axis=0))) + 1)
-    return np.array([kmeans(rng, some, k, restarts=ELBOW_RESTARTS).inertia for k in counts]) * len(points) / len(some)
+    some, inertias = points[:ELBOW_ROWS], np.zeros(max_clusters)
+    for count in range(1, max_clusters + 1):
+        inertias[count - 1] = kmeans(rng, some, count, restarts=ELBOW_RESTARTS).inertia
+        if inertias[count - 1] <= 1e-9 * inertias[0]:
+            break  # k-means would go on sorting rounding errors
+    return inertias * len(points) / len(some)
 
 
 def find_elbow(inertias: Floats, max_clusters: int) -> int:
