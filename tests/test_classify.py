@@ -149,6 +149,23 @@ def test_one_huge_reference_among_markers_does_not_match_everything(tmp_path):
     assert result.answers == ["a1", "a2", "b1", "b2", "z", "unassigned"]
 
 
+def test_a_homopolymer_among_the_references_harms_no_other(tmp_path):
+    references, queries = family(4000, 3) | {"z_0": "A" * 4000}, family(4000, 1, seed=1)
+    cgrjax.train(references, species_of(references), out=tmp_path)
+    assert cgrjax.predict(tmp_path, queries).to_dict() == species_of(queries)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("method", "length"), [*((m, 900) for m in ("signature", "specgmm", "mldsp")), ("signature", 4000)]
+)
+def test_folds_of_one_sequence_or_of_copies_give_wrong_answers_and_no_fault(method, length):
+    members = family(length, 1)
+    for sequences in ({name: members[name] for name in ("a1_0", "b1_0")}, dict.fromkeys(members, members["a1_0"])):
+        result = cgrjax.crossval(sequences, species_of(sequences), method=method, folds=2)
+        assert result.scores["accuracy"] == 0 and np.isfinite(result.confidence).all()
+
+
 def test_only_some_genomes_are_kept_but_every_class_is(tmp_path):
     references = family(4000, 6)
     assert (

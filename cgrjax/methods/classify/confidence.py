@@ -88,7 +88,8 @@ def calibrate(
 
 def _find_bounds(references: Floats, decoys: Floats, length: int) -> tuple[float, float]:
     """The floor lies midway, on a log scale, between chance and the loneliest twentieth of the references."""
-    chance = max(decoys.max(), CHANCE_WORDS / length, 1e-3)
+    nearest_decoy = min(decoys.max(), 2 * np.quantile(decoys, 0.75))  # a shuffled homopolymer is still itself
+    chance = max(nearest_decoy, CHANCE_WORDS / length, 1e-3)
     floor = max(np.sqrt(chance * np.quantile(references, 0.05).clip(0)), ABOVE_DECOYS * chance)
     known = references[references > floor]
     return floor, max(float(np.quantile(known, 0.01)) if len(known) else 0, ABOVE_DECOYS * floor)
@@ -109,11 +110,10 @@ def _fit_ranks(matches: Matches, truth: Ints, floor: float, taxa: Ints) -> Float
 def _weigh(matches: Matches, taxa: Ints) -> tuple[Ints, Ints, Floats]:
     """The best class, its rival, and evidence [n, ranks, 3]: 1, its taxon's lead, and the log of the nearness."""
     rows, evidence = np.arange(len(matches.classes)), np.ones((len(matches.classes), taxa.shape[1], 3))
-    for rank, ancestors in enumerate(taxa.T.astype(np.int32)):
+    first = matches.totals(matches.classes).argmax(axis=1)
+    for rank, ancestors in enumerate(taxa.T):
         named = ancestors[matches.classes]
         totals = matches.totals(named)
-        if rank == 0:
-            first = totals.argmax(axis=1)
         others = np.where(named == named[rows, first, None], 0, totals)
         if rank == 0:
             rivals = np.where(others.max(axis=1) > 0, matches.classes[rows, others.argmax(axis=1)], -1)

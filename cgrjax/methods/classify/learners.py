@@ -44,11 +44,12 @@ class Learner:
         recipe, folds = recipe_of(config), make_folds(classes, DEFAULT_FOLDS)
         features = recipe.fit_features(sequences, config, seed)
         points = recipe.describe(features, sequences, config)
-        subsets = [np.flatnonzero(folds != fold) for fold in range(folds.max() + 2)]
+        # A lone reference cannot be held out.
+        subsets = [np.flatnonzero((folds != fold) | (len(folds) == 1)) for fold in range(folds.max() + 2)]
         members = recipe.fit_members(points, classes, subsets, config, seed)
         learner = cls(config, int(classes.max()) + 1, features, members, folds=folds)
         scores = learner._score(points, folds)
-        leads = np.diff(np.partition(scores, -2, axis=1)[:, -2:])
+        leads = np.diff(np.sort(scores, axis=1)[:, -2:])
         leads = leads[np.isfinite(leads) & (leads > 0)]
         learner.sharpness = TYPICAL_LEAD / float(np.median(leads)) if len(leads) else 1.0
         return learner, leading_classes(softmax(learner.sharpness * scores), nearest)
