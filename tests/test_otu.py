@@ -186,6 +186,12 @@ def test_refusals(otu, out, sequences, flags, status, message):
     assert found == status and message in errors and errors.count("\n") == 1 and not out.exists()
 
 
+def test_too_many_records_are_refused(monkeypatch):
+    monkeypatch.setattr("cgrjax.io.barcodes.MAX_RECORDS", 2)
+    with pytest.raises(cgrjax.DataError, match="'c' is past the limit of 2 records"):
+        cgrjax.otu(dict.fromkeys("abcd", A), 0.97)
+
+
 def test_predict_places_new_barcodes_at_each_level(otu, out, run, tmp_path):
     masked = B[:100] + "N" * 10 + B[110:]
     otu({"a": A, "a2": A, "masked": masked}, "--identity", 0.99, 0.9, labels={"a": "Mucor albus"})

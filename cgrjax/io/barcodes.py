@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from cgrjax.sequences import AMINO_ACIDS, PAD, Codes, Origin, Sequences, decode,
 MAX_BASES = 32_000
 MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
 MAX_SIZE = 10**12
+MAX_RECORDS = 4_000_000
 GAPS = b"-.~"
 
 _SIZE = re.compile(r";size=([^;\s]*)")
@@ -47,6 +49,8 @@ class Barcodes(Origin):
 def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Barcodes:
     require(molecule in ("auto", "dna", "protein"), "--molecule must be auto, dna or protein")
     records = _read(inputs)
+    if len(records) > MAX_RECORDS:
+        raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
     sizes = np.array([_read_size(record) for record in records], np.int64)
     protein = molecule == "protein" or (molecule == "auto" and _is_protein([record.letters for record in records]))
     codes = [_encode_protein(record) if protein else encode_dna(record) for record in records]
@@ -89,7 +93,7 @@ def _read(inputs: Inputs | Sequences) -> list[Record]:
         files: Sequence[Path | None] = inputs.files or [None] * len(inputs)
         letters = (decode(codes).encode() for codes in inputs.codes)
         return list(map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files))
-    records = progress("Reading", read_records(inputs), unit=" sequences")
+    records = progress("Reading", islice(read_records(inputs), MAX_RECORDS + 1), unit=" sequences")
     return [Record(name, text, letters.translate(None, GAPS), file) for name, text, letters, file in records]
 
 
@@ -103,8 +107,8 @@ def _read_size(record: Record) -> int:
 
 def _is_protein(sequences: list[bytes]) -> bool:
     """E, F, I, L, P and Q make a third of a protein, and are no bases."""
-    telling = sum(len(letters) < 1.1 * len(letters.translate(None, b"EFILPQefilpq")) for letters in sequences)
-    return 2 * telling < sum(map(bool, sequences))
+    dna_like = sum(len(letters) < 1.1 * len(letters.translate(None, b"EFILPQefilpq")) for letters in sequences)
+    return 2 * dna_like < sum(map(bool, sequences))
 
 
 def _encode_protein(record: Record) -> Codes:

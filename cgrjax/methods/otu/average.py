@@ -55,7 +55,7 @@ def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list
         _merge(ruler.gauge, ruler.scratch(), tree, firsts[part], seconds[part], distances[part], *queue, config.sample)
 
     before = ruler.alignments
-    in_threads(merge, [slice(*ends) for ends in pairwise(cuts)])
+    in_threads("Merging", merge, [slice(*ends) for ends in pairwise(cuts)])
     ruler.comparisons += ruler.alignments - before
     return [flatten(np.where(tree.heights <= radius, tree.parents, rows)) for radius in radii]
 

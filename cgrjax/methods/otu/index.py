@@ -126,7 +126,8 @@ def find_neighbours(
         pairs = np.sort((queries[part, None, None] * len(ruler) + _to_member(best))[best > 0])
         return pairs[np.diff(pairs, prepend=-1) > 0]
 
-    firsts, seconds = np.divmod(np.concatenate(in_threads(propose, slices(len(queries), 256))), max(len(ruler), 1))
+    pairs = np.concatenate(in_threads("Searching", propose, slices(len(queries), 256)))
+    firsts, seconds = np.divmod(pairs, len(ruler))
     ruler.comparisons += len(firsts)
     distances = ruler.distances(firsts, seconds, radius)
     linked = distances <= radius

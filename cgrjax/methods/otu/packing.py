@@ -54,7 +54,8 @@ def pack(sequences: Sequence[Codes], protein: bool) -> Packed:
         total = _keep_words(text, starts[part], lengths[part], protein, ambiguous, counts, words, places)
         return counts, words[:total].copy(), places[:total].copy()
 
-    counts, words, places = map(np.concatenate, zip(*in_threads(keep_words, slices(len(starts), 1024)), strict=True))
+    parts = in_threads("Indexing", keep_words, slices(len(starts), 1024))
+    counts, words, places = map(np.concatenate, zip(*parts, strict=True))
     blocks: NDArray[np.int64] = np.ndarray(len(text) - BLOCK + 1, np.int64, text, strides=1)
     return Packed(protein, text, blocks, starts, lengths, np.append(0, np.cumsum(counts)), words, places)
 

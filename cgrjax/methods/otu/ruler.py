@@ -87,7 +87,7 @@ class Ruler:
         def fill(part: slice) -> None:
             _fill(self.gauge, self.scratch(), firsts[part], seconds[part], radius, found[part])
 
-        in_threads(fill, slices(len(found), 64 if self.packed.protein else 2048))
+        in_threads("Aligning", fill, slices(len(found), 64 if self.packed.protein else 2048))
         return found
 
 

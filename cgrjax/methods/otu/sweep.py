@@ -56,9 +56,8 @@ def _visit(
             if shared + unread < least:
                 continue
             own, root = find(parents, member), find(parents, other)
-            if (root != own if chain else root < own) and measure(
-                gauge, scratch, row, index.rows[other], radius
-            ) <= radius:
+            matters = root != own if chain else root < own
+            if matters and measure(gauge, scratch, row, index.rows[other], radius) <= radius:
                 parents[max(own, root) if chain else member] = min(own, root)
         if chain or parents[member] == member:
             add_members(gauge.packed, index, member, member + 1)
