@@ -95,14 +95,14 @@ class Alignment(Origin):
 
     def count(self, rows: Indices) -> NDArray[np.int32]:
         """[6, columns]: how many of the rows hold each code."""
-        counts = np.zeros((6, self.width), np.int32)
-        for block in blocks(rows, self.width // 2):
-            low, high, blank = self.planes[block].transpose(1, 0, 2)
-            for code, holds in ((1, low & ~high & ~blank), (2, high & ~low), (3, high & low), (4, blank & ~low)):
-                counts[code] += _count_down(holds, self.width)
-            counts[GAP] += _count_down(blank & low, self.width)
-        counts[0] = len(rows) - counts.sum(axis=0)
-        return counts
+        sums = np.zeros((5, 64 * self.planes.shape[2]), np.int32)
+        for block in blocks(rows, self.width // 8):
+            planes = self.planes[block]
+            sums[:3] += _count_down(planes)
+            sums[3:] += _count_down(planes[:, :1] & planes[:, 1:])
+        low, high, blank, t, gap = sums[:, : self.width]
+        c = low - t - gap
+        return np.stack([len(rows) - c - high - blank, c, high - t, t, blank - gap, gap])
 
     def compare_to(self, rows: Indices, other: Planes) -> NDArray[np.int32]:
         """`compare` for each of the rows and one other [3, words]: [2, rows]."""
@@ -113,7 +113,9 @@ class Alignment(Origin):
         return np.lexsort((self.ids, [zlib.crc32(row.data) for row in self.planes]))
 
 
-def _count_down(words: NDArray[np.uint64], width: int) -> NDArray[np.uint8]:
-    """The set bits in each column of at most 255 rows [rows, words]."""
-    counters = np.unpackbits(words.view(np.uint8), axis=1).view(np.uint64)  # eight of a byte each are added at once
-    return counters.sum(axis=0).view(np.uint8)[:width]
+def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
+    """The set bits in each column of at most 255 rows: [rows, planes, words] gives [planes, 64 · words]."""
+    counters = np.zeros((words.shape[1], 8 * words.shape[2]), np.uint64)  # eight of a byte each are added at once
+    for start in range(0, len(words), 8):
+        counters += np.unpackbits(words[start : start + 8].view(np.uint8), axis=2).view(np.uint64).sum(axis=0)
+    return counters.view(np.uint8)

@@ -52,13 +52,16 @@ def _gather(sample: Sample) -> Indices:
     if len(states) <= LANDMARKS:
         return np.arange(len(states))
     overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
+    carried = np.concatenate([np.float32(part > 0) @ weights for part in blocks(states, len(bases))])
     cells, gaps = np.zeros(len(states), np.intp), np.full(len(states), np.inf)
     for _ in range(LANDMARK_ROUNDS):
         chosen = np.argsort(-gaps, kind="stable")[: LANDMARKS // LANDMARK_ROUNDS]
-        landmarks = weights * (2 * np.where(states[chosen] < 0, overall, states[chosen]) - 1)
-        # With +1 for carried, -1 for not and 0 for unknown, one product gives the matches less the mismatches.
-        signs = ((2 * (part > 0).view(np.int8) - (part >= 0)).astype(np.float32) for part in blocks(states, len(bases)))
-        distances = np.concatenate([(np.abs(part) @ weights)[:, None] - part @ landmarks.T for part in signs])
+        # Mismatches are the row's alleles, less those that the landmark shares, plus those that only the landmark has.
+        held = np.flatnonzero((states[chosen] > 0).any(axis=0))
+        landmarks = (weights * np.where(states[chosen] < 0, overall, states[chosen]))[:, held].T
+        parts = (part.take(held, axis=1) for part in blocks(states, len(bases)))
+        signs = ((part == 0).view(np.int8) - (part > 0) for part in parts)
+        distances = carried[:, None] + np.concatenate([part.astype(np.float32) @ landmarks for part in signs])
         nearest = distances.min(axis=1)
         cells, gaps = np.where(nearest < gaps, chosen[distances.argmin(axis=1)], cells), np.minimum(nearest, gaps)
     return np.unique(cells, return_inverse=True)[1]
@@ -68,9 +71,9 @@ def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
     """Allele frequencies [cells, alleles]. Where a cell has no base, its nearest cells lend theirs."""
     seen, shares = (known > 0).astype(np.float32), (carried / np.maximum(known, 1)).astype(np.float32)
     squares = shares**2 @ seen.T
-    distances = (squares + squares.T - 2 * shares @ shares.T + 1e-3) / (seen @ seen.T + 1e-3)
-    ranks = np.argsort(np.argsort(distances, axis=1, kind="stable"), axis=1)
-    weights = np.exp(-np.minimum(ranks / NEIGHBOURS, 20), dtype=np.float32)
+    distances = (squares + squares.T - 2 * (shares @ shares.T) + 1e-3) / (seen @ seen.T + 1e-3)
+    weights, by_rank = np.empty_like(distances), np.exp(-np.minimum(np.arange(len(seen)) / NEIGHBOURS, 20))
+    np.put_along_axis(weights, np.argsort(distances, axis=1), by_rank, axis=1)
     return np.where(seen, shares, (weights @ shares) / (weights @ seen))
 
 

@@ -46,8 +46,12 @@ def call_consensus(counts: NDArray[np.int32]) -> Consensus:
 
 
 def call_strains(sample: Sample, groups: Indices) -> Consensus:
-    calls = [call_consensus(sample.alignment.count(sample.rows[groups == g])) for g in range(groups.max() + 1)]
-    return Consensus(*map(np.stack, zip(*calls, strict=True)))
+    calls, rest = [], sample.counts.copy()
+    for group in range(1, groups.max() + 1):
+        counts = sample.alignment.count(sample.rows[groups == group])
+        calls.append(call_consensus(counts))
+        rest -= counts  # so the first strain, the largest, need not be counted
+    return Consensus(*map(np.stack, zip(call_consensus(rest), *calls, strict=True)))
 
 
 def common_ground(consensus: Codes) -> Codes:
