@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 UNASSIGNED = "unassigned"
 
+History = dict[str, NDArray[np.floating]]
+"""{a stage of training: the networks' mean probabilities [some sequences, groups]}"""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -33,6 +36,7 @@ class Grouping:
     """[members, steps]"""
     member_probabilities: NDArray[np.floating] | None = None
     """[members, n, K], each member in its own numbering."""
+    history: History | None = None
 
     def without_empty_groups(self) -> "Grouping":
         used = np.unique(self.groups[self.groups >= 0])
@@ -41,7 +45,8 @@ class Grouping:
             return np.where(np.isin(groups, used), np.searchsorted(used, groups), -1)
 
         members = None if self.member_groups is None else renumber(self.member_groups)
-        return replace(self, groups=renumber(self.groups), member_groups=members)
+        history = self.history and {stage: table[:, used] for stage, table in self.history.items()}
+        return replace(self, groups=renumber(self.groups), member_groups=members, history=history)
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,3 +144,5 @@ class Clustering(Assignments):
     model: Model
     losses: NDArray[np.floating] | None = None
     """The learning curves [members, steps] of a neural method."""
+    history: History | None = None
+    """Of a neural method, with the columns in the order of the clusters' numbers."""

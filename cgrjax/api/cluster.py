@@ -179,4 +179,5 @@ def _describe(usable: Usable, grouping: Grouping, extended: Extended, evidence: 
         evidence=evidence,
         model=Model("cluster", {"patterns": SPACED_PATTERNS}, readout.to_arrays() | {"numbers": numbers}),
         losses=grouping.losses,
+        history=grouping.history and {stage: x[:, np.argsort(numbers)] for stage, x in grouping.history.items()},
     )

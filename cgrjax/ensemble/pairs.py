@@ -16,8 +16,8 @@ from scipy.special import softmax
 from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.study import Plan, Trial
-from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, take
-from cgrjax.ensemble.vote import renumber_like
+from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapshot_steps, take
+from cgrjax.ensemble.vote import follow, followed_rows, renumber_like
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.networks import Heads
@@ -122,7 +122,8 @@ class PairStudy:
         # Inverted, the seeds are keys that nothing else uses.
         own["seed"] = ~np.concatenate([member_seeds(trial.seed, size) for trial in trials])
         data = jnp.asarray(np.stack([self.mimics(trial) for trial in trials]))  # aligned, so CPU devices share it
-        return Plan(self.recipe, data, own, self.config.epochs * epoch_steps)
+        watch = self.inputs[followed_rows(self.num_sequences, most=self.batches.size)]
+        return Plan(self.recipe, data, own, self.config.epochs * epoch_steps, watch)
 
     def vote(self, trial: Trial, settings: Settings, trained: Trained) -> Grouping:
         heads = [self._apply(take(trained.variables, [member])) for member in range(self.config.members)]
@@ -130,6 +131,11 @@ class PairStudy:
         probabilities = softmax(logits, axis=2)
         grouping = self.decide(trial, probabilities, embeddings)
         member_groups = np.array([renumber_like(own, grouping.groups) for own in probabilities.argmax(axis=2)])
+        if trained.snapshots is not None:
+            steps = snapshot_steps(trained.losses.shape[1])
+            stages = (f"epoch {round(step / self.batches.epoch_steps, 2):g}" for step in steps)
+            tables = follow(trained.snapshots, probabilities, grouping.groups)
+            grouping = replace(grouping, history=dict(zip(stages, tables, strict=True)))
         return replace(grouping, member_groups=member_groups, losses=trained.losses, member_probabilities=probabilities)
 
     def _apply(self, variables: Any) -> Heads:

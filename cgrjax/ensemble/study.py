@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     settings: Any
     steps: int
     watch: Any = None
+    """Inputs whose probabilities a single run follows through training. A sweep does not."""
 
 
 class Study(Protocol):
@@ -45,7 +46,7 @@ class Study(Protocol):
         """From the settings and the networks of one trial's members."""
 
 
-def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Grouping]:
+def run_trials(study: Study, trials: Sequence[Trial], *, watch: bool = False) -> Iterator[Grouping]:
     """Train the trials in as few rounds as memory allows. All rounds have one shape, and so one compiled step."""
     size, footprint = trials[0].config.members, study.footprint
     room = int(agree(np.float32(min(ROUND_BYTES, memory_limit() // 4))))
@@ -56,11 +57,11 @@ def run_trials(study: Study, trials: Sequence[Trial]) -> Iterator[Grouping]:
             log.info(f"Ensembles {start + 1} to {start + len(wanted)} of {len(trials)}.")
         padded = wanted + wanted[-1:] * (at_once - len(wanted))
         seeds = np.concatenate([member_seeds(trial.seed, size) for trial in padded])
-        plan = study.plan(padded)
+        plan = study.plan(padded) if watch else study.plan(padded)._replace(watch=None)
         trained = train(seeds=seeds, footprint=footprint._replace(data=at_once * footprint.data), **plan._asdict())
         for place, trial in enumerate(wanted):
             yield study.vote(trial, *take((plan.settings, trained), slice(place * size, (place + 1) * size)))
 
 
 def run_once(study: Study, config: Any, seed: int) -> Grouping:
-    return next(run_trials(study, [Trial(config, seed)]))
+    return next(run_trials(study, [Trial(config, seed)], watch=True))

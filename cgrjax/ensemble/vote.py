@@ -3,8 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
 
 from cgrjax.maths.kmeans import Floats, kmeans, one_hot, squared_distances
+
+MOST_FOLLOWED = 256
 
 
 def match_members(probabilities: Floats) -> NDArray[np.intp]:
@@ -34,6 +37,20 @@ def kmeans_vote(rng: np.random.Generator, probabilities: Floats) -> Floats:
     num_clusters = min(probabilities.shape[2], len(np.unique(answers, axis=0)))  # equal answers stay together
     nearness = 1 / np.maximum(squared_distances(answers, kmeans(rng, answers, num_clusters).centres), 1e-12)
     return nearness / nearness.sum(axis=1, keepdims=True)
+
+
+def followed_rows(n: int, most: int = MOST_FOLLOWED) -> slice:
+    """A few of n rows, evenly spread."""
+    return slice(0, n, -(-n // min(most, MOST_FOLLOWED)))
+
+
+def follow(snapshots: Floats, probabilities: Floats, groups: NDArray[np.intp]) -> Floats:
+    """The members' mean probabilities [points, rows, groups], from their logits [members, points, rows, K].
+
+    Each output counts for the group [n] that it stands for most in the end, by `probabilities` [members, n, K].
+    """
+    overlaps = probabilities.swapaxes(1, 2) @ one_hot(groups, groups.max() + 1)
+    return (softmax(snapshots, axis=3) @ one_hot(overlaps.argmax(axis=2), groups.max() + 1)[:, None]).mean(axis=0)
 
 
 def renumber_like(groups: NDArray[np.intp], reference: NDArray[np.intp]) -> NDArray[np.intp]:

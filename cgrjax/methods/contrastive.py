@@ -19,8 +19,8 @@ from cgrjax.configs.cluster import DEFAULT_LANDMARKS, Contrastive
 from cgrjax.ensemble.layout import Footprint
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.study import Plan, Trial, run_once
-from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds
-from cgrjax.ensemble.vote import match_members, soft_vote
+from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapshot_steps
+from cgrjax.ensemble.vote import follow, followed_rows, match_members, soft_vote
 from cgrjax.landmarks.landscape import Graph, Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs, unit_rows
@@ -71,9 +71,9 @@ class Problem(NamedTuple):
 
     def plan(self, trials: Sequence[Trial]) -> Plan:
         settings = [settings_for(self, config, member_seeds(seed, config.members)) for config, seed in trials]
-        return Plan(
-            self.recipe, self.data, Settings(*map(np.concatenate, zip(*settings, strict=True))), trials[0].config.steps
-        )
+        joined = Settings(*map(np.concatenate, zip(*settings, strict=True)))
+        # Watching all rows reuses what the vote compiles.
+        return Plan(self.recipe, self.data, joined, trials[0].config.steps, watch=self.data.inputs)
 
     def vote(self, trial: Trial, settings: Settings, trained: Trained) -> Grouping:
         return vote(self, settings, trained)
@@ -123,7 +123,11 @@ def vote(problem: Problem, settings: Settings, trained: Trained) -> Grouping:
         groups = starts[0][:, orders[0]].argmax(axis=1)
     confidence = soft_vote(probabilities, orders)[np.arange(len(groups)), groups]
     member_groups = np.take_along_axis(allowed, orders[:, None], axis=2).argmax(axis=2)
-    return Grouping(groups, confidence, member_groups, trained.losses, allowed)
+    history = None
+    if trained.snapshots is not None:
+        tables = follow(trained.snapshots[:, :, followed_rows(len(groups)), :num_clusters], allowed, groups)
+        history = dict(zip(map("step {}".format, snapshot_steps(trained.losses.shape[1])), tables, strict=True))
+    return Grouping(groups, confidence, member_groups, trained.losses, allowed, history)
 
 
 def draw_views(key: Array, data: Data, settings: Settings, step: Array) -> Views:
