@@ -32,6 +32,15 @@ def genomes():
     return cgrjax.simulate(Simulation(clusters=3, size=12, length=900), seed=1)
 
 
+@pytest.fixture(scope="session")
+def report(tmp_path_factory, genomes):
+    """The path of a command's report, which is made once."""
+    import reports  # after the device count is set
+
+    folder = tmp_path_factory.mktemp("reports")
+    return lambda name: reports.make(name, folder, genomes)
+
+
 @pytest.fixture
 def fasta(tmp_path, genomes):
     path = tmp_path / "genomes.fasta"

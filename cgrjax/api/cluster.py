@@ -27,6 +27,8 @@ from cgrjax.landmarks.readout import Readout
 from cgrjax.landmarks.survey import Extended, Survey, extend_complete
 from cgrjax.maths.metrics import score_clusters
 from cgrjax.maths.trees import from_linkage
+from cgrjax.report.cluster import cluster_page
+from cgrjax.report.page import write_report
 from cgrjax.results import (
     UNASSIGNED,
     Assignments,
@@ -87,6 +89,7 @@ def cluster(
         if run.out:
             with run.saving(sequences.files, num_clusters=len(result.profiles), scores=result.scores) as folder:
                 write_clustering(folder, result)
+                write_report(run, folder, cluster_page, result, truth, sequences)
                 if fasta:
                     write_cluster_fastas(folder, result, sequences)
     return result

@@ -14,6 +14,8 @@ from cgrjax.io.run import Run, write_assignments
 from cgrjax.maths.folds import Ints, score_folds
 from cgrjax.methods.classify.answers import give_answers
 from cgrjax.methods.classify.validation import cross_validate, draw_folds
+from cgrjax.report.classify import classify_page
+from cgrjax.report.page import write_report
 from cgrjax.runtime import log
 from cgrjax.sequences import Sequences
 
@@ -61,6 +63,7 @@ def crossval(
         with run.saving(references.sequences.files, scores=result.scores) as folder:
             write_assignments(folder, result)
             write_tables(folder, result.tables)
+            write_report(run, folder, classify_page, result, result.tables)
     return result
 
 

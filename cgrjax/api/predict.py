@@ -7,6 +7,8 @@ from cgrjax.errors import DataError
 from cgrjax.io.model import read_model
 from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.run import Run, write_assignments
+from cgrjax.report.page import write_report
+from cgrjax.report.predict import predict_page
 from cgrjax.results import Assignments
 
 KINDS = ("cluster", "train", "otu", "strains")
@@ -34,4 +36,5 @@ def predict(
     if run.out:
         with run.saving(files) as folder:
             write_assignments(folder, result)
+            write_report(run, folder, predict_page, result, saved.kind)
     return result

@@ -23,6 +23,8 @@ from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
 from cgrjax.methods.regions import windows
 from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
 from cgrjax.methods.regions.substrings import best_substrings
+from cgrjax.report.page import write_report
+from cgrjax.report.regions import regions_page
 from cgrjax.runtime import cache_compilations, log, progress
 from cgrjax.sequences import MIN_LENGTH, Codes, Sequences, reverse_complement
 
@@ -85,6 +87,7 @@ def regions(
     if run.out:
         with run.saving(references.sequences.files) as folder:
             write_tables(folder, tables)
+            write_report(run, folder, regions_page, tables, pictures, WHOLE)
             (folder / "spectrograms").mkdir()
             for number, (name, frames) in enumerate(pictures.items(), 1):
                 write_flip_book(folder / "spectrograms" / Path(image_name(number, name)).stem, frames)

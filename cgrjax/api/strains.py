@@ -24,6 +24,8 @@ from cgrjax.methods.strains.alleles import Alleles, Fit, Sample
 from cgrjax.methods.strains.mutations import Consensus, Mutation, call_strains, common_ground, list_mutations
 from cgrjax.methods.strains.profiles import Placement, Profiles, backbone, find_strays, screen
 from cgrjax.methods.strains.tables import Table
+from cgrjax.report.page import write_report
+from cgrjax.report.strains import strains_page
 from cgrjax.results import Assignments, Model, name_groups, number_by_size
 from cgrjax.runtime import cache_compilations, log
 from cgrjax.sequences import Codes
@@ -108,6 +110,7 @@ def strains(
     if run.out:
         with run.saving(alignment.files, scores=result.scores, min_entropy=fit.min_entropy) as folder:
             result.write(folder)
+            write_report(run, folder, strains_page, result, result.tables, result.trees["sequences"], truth)
             write_model(folder, Model("strains", {"method": config.name}, profiles.to_arrays()))
     return result
 

@@ -24,6 +24,8 @@ from cgrjax.io.run import Run, write_assignments, write_table
 from cgrjax.io.sequences import read_sequences
 from cgrjax.landmarks.survey import Survey
 from cgrjax.maths.stability import by_first_appearance
+from cgrjax.report.page import write_report
+from cgrjax.report.sweep import sweep_page
 from cgrjax.results import Assignments, Grouping, number_by_size
 from cgrjax.runtime import cache_compilations
 from cgrjax.sequences import Sequences
@@ -89,6 +91,7 @@ def sweep(
         if run.out:
             with run.saving(usable.sequences.files, chosen=chosen) as folder:
                 write_assignments(folder, assignments)
+                write_report(run, folder, sweep_page, rows, spread, chosen, assignments, scorer.labels)
                 for name, table in (("sweep.tsv", rows), ("spread.tsv", spread)):
                     write_table(folder / name, list(table[0]), (list(row.values()) for row in table))
     return result

@@ -17,6 +17,8 @@ from cgrjax.io.run import Run, write_assignments
 from cgrjax.io.sequences import read_sequences
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.answers import Answer, Taxonomy, give_answers
+from cgrjax.report.classify import classify_page
+from cgrjax.report.page import write_report
 from cgrjax.results import UNASSIGNED, Assignments, Model
 from cgrjax.sequences import Codes, Sequences, why_unusable
 
@@ -68,6 +70,7 @@ def train(
             write_model(folder, Model("train", settings, classifier.to_arrays()))
             write_assignments(folder, result)
             write_tables(folder, result.tables)
+            write_report(run, folder, classify_page, result, result.tables)
     return result
 
 

@@ -65,5 +65,11 @@ def write_flip_book(stem: Path, spectrograms: Mapping[str, Floats]) -> None:
 
     first, *rest = (draw(name, own) for name, own in spectrograms.items())
     first.save(f"{stem}.gif", save_all=True, append_images=rest, duration=1000 / FRAMES_PER_SECOND, loop=0)
+    draw(f"mean of {len(spectrograms)}", mean_spectrogram(spectrograms)).save(f"{stem}.png")
+
+
+def mean_spectrogram(spectrograms: Mapping[str, Floats]) -> Floats:
+    """[windows, bins]: each window's mean over the sequences that reach it."""
+    columns = max(map(len, spectrograms.values()))
     padded = [np.pad(own, [(0, columns - len(own)), (0, 0)], constant_values=np.nan) for own in spectrograms.values()]
-    draw(f"mean of {len(padded)}", np.nanmean(padded, axis=0)).save(f"{stem}.png")
+    return np.nanmean(padded, axis=0)

@@ -23,6 +23,7 @@ from cgrjax.runtime import is_first_host
 FORMAT_VERSION = 1
 RECORD = "run.json"
 ASSIGNMENTS = "assignments.tsv"
+REPORT = "report.html"
 PACKAGES = {"cgrjax", "flax", "jax", "jaxlib", "numba", "numpy", "optax", "scipy"}
 
 
@@ -33,6 +34,7 @@ class Run:
         self.command, self.force, self.settings = command, force, settings
         self.out = Path(out) if out is not None and is_first_host() else None
         self.timings: dict[str, float] = {}
+        self.inputs: list[Path] = []
         self._last_lap = time.perf_counter()
         if self.out:
             self._refuse_overwriting(self.out, [RECORD, ASSIGNMENTS])
@@ -45,18 +47,19 @@ class Run:
     def lap(self, stage: str) -> None:
         """Book the seconds since the last lap to `stage`."""
         now = time.perf_counter()
-        self.timings[stage], self._last_lap = round(now - self._last_lap, 3), now
+        self.timings[stage], self._last_lap = round(self.timings.get(stage, 0) + now - self._last_lap, 3), now
 
     @contextmanager
     def saving(self, inputs: Iterable[Path] = (), **facts: Any) -> Iterator[Path]:
         """A scratch folder whose files replace the last run's once all are whole. `facts` join `run.json`."""
         assert self.out
         self.out.mkdir(parents=True, exist_ok=True)
+        self.inputs = list(dict.fromkeys(inputs))
         with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=self.out) as name:
             scratch = Path(name)
             yield scratch
             files = sorted(p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file())
-            checksums = {str(path): _checksum(path) for path in dict.fromkeys(inputs)}
+            checksums = {str(path): _checksum(path) for path in self.inputs}
             self.lap("write")
             write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
             self._refuse_overwriting(self.out, files)

@@ -33,6 +33,8 @@ from cgrjax.maths.metrics import f_measure
 from cgrjax.methods.otu.cigar import trace
 from cgrjax.methods.otu.levels import fit, partition
 from cgrjax.methods.otu.ruler import FAR, Ruler
+from cgrjax.report.otu import otu_page
+from cgrjax.report.page import write_report
 from cgrjax.results import name_groups, number_by_size
 from cgrjax.sequences import Sequences
 
@@ -105,6 +107,7 @@ def otu(
         work = {key: getattr(result, key) for key in ("comparisons", "share_of_pairs", "alignments")}
         with run.saving(barcodes.files, **work, scores=result.scores, advice=advice) as folder:
             _write_tables(folder, result)
+            write_report(run, folder, otu_page, result)
             clusters = _list_members(barcodes, result, ruler, levels.leaders[0], centroids)
             write_centroids(folder / "centroids.fasta", barcodes, clusters)
             write_uc(folder / "clusters.uc", barcodes, clusters)

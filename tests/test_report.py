@@ -1,0 +1,178 @@
+"""What the reports say, and the parts that they are made of."""
+
+import base64
+import json
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import reports
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cgrjax
+from cgrjax.configs.cluster import IDeLUCS
+from cgrjax.features.words import list_words, word_cells
+from cgrjax.io.newick import from_newick, to_newick
+from cgrjax.maths.trees import neighbour_joining
+from cgrjax.report import assignments, figures
+from cgrjax.report.cluster import cluster_page
+from cgrjax.report.signatures import K, mean_image
+from cgrjax.report.training import polygon_figure
+from cgrjax.results import Assignments
+from cgrjax.sequences import decode, encode, reverse_complement
+
+CLASSIFIER = "100% of held-out references get their own label", ["Confusion matrix", "Calibration"]
+EXPECTED = {
+    "cluster": (
+        "36 sequences in 3 clusters",
+        [
+            *("Map of the sequences", "Sizes", "Confidence", "Evidence for the number", "How the clusters relate"),
+            *("Confusion matrix", "Genomic signatures", "Cluster probabilities during training", "Learning curves"),
+        ],
+    ),
+    "sweep": ("2 seeds give much the same clusters", ["Spread over seeds and settings", "Confusion matrix"]),
+    "train": CLASSIFIER,
+    "crossval": CLASSIFIER,
+    "regions": ("tells the labels apart best", ["Ranking of the regions", "Spectrograms"]),
+    "otu": ("24 sequences in 3 clusters at 97% identity", ["Cluster sizes", "The threshold"]),
+    "strains": (
+        "36 sequences in 3 strains",
+        ["Tree of the sequences", "Sorted alignment", "Map of the sequences", "Distances", "Elbow", "Entropy"],
+    ),
+    "predict": ("Placed 36 of 37 sequences, in 3 labels", ["Sizes", "Confidence"]),
+}
+
+
+def array(packed):
+    shape = [int(size) for size in packed["shape"].split(",")]
+    return np.frombuffer(base64.b64decode(packed["bdata"]), packed["dtype"]).reshape(shape)
+
+
+@pytest.mark.parametrize("command", EXPECTED)
+def test_a_report_leads_with_the_answer_and_has_its_figures(command, report):
+    (text, drawn), (answer, titles) = reports.read(report(command)), EXPECTED[command]
+    assert text.index(answer) < text.index("How far to trust it") < 300 and drawn.keys() >= set(titles)
+    record = json.loads(report(command).with_name("run.json").read_text())
+    assert "report.html" in record["files"] and "report" in record["timings"]
+
+
+def test_the_demo_writes_a_report(run, tmp_path):
+    assert run("demo", "--out", tmp_path)[0] == 0
+    assert "200 sequences in 4 clusters" in reports.read(tmp_path / "report.html")[0]
+
+
+def test_a_report_imports_no_plotting_library_and_no_jax(tmp_path):
+    code = f"""import sys, cgrjax
+cgrjax.strains(cgrjax.simulate_outbreak().sequences, out={str(tmp_path)!r})
+assert not sys.modules.keys() & {{"plotly", "matplotlib", "jax", "scipy"}}"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert (tmp_path / "report.html").exists()
+
+
+def test_a_large_report_is_small_and_says_what_it_leaves_out(report):
+    text, drawn = reports.read(report("large"))
+    assert report("large").stat().st_size < 15e6
+    assert "Only 5,000 of the 200,000 sequences are drawn" in text and "These are the first 100 of" in text
+    assert sum(len(trace["hovertext"]) for trace in drawn["Map of the sequences"][0]["data"]) == 5000
+
+
+@pytest.mark.parametrize("command", ["cluster", "otu", "strains"])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_one_sequence_gets_a_report_and_so_does_placing_nothing(command, copies, genomes, tmp_path):
+    letters = genomes.sequences["genome1"]
+    options = {"identity": 0.97} if command == "otu" else {}
+    getattr(cgrjax, command)({f"copy{n}": letters for n in range(copies)}, out=tmp_path / "model", **options)
+    assert f"{assignments.count(copies, 'sequence')} in 1 " in reports.read(tmp_path / "model" / "report.html")[0]
+    cgrjax.predict(tmp_path / "model", {"other": letters[::-1]}, out=tmp_path / "placed")
+    assert "Placed 0 of 1 sequence " in reports.read(tmp_path / "placed" / "report.html")[0]
+
+
+def test_doubts_are_marked(genomes):
+    sequences = cgrjax.read_sequences(genomes.sequences)
+    result = cgrjax.cluster(sequences, labels=genomes.labels)
+    assert {check.mark for check in cluster_page(result, None, sequences).checks} == {"good"}
+    shaky = replace(
+        result,
+        answers=[*result.answers[:-3], *["unassigned"] * 3],
+        confidence=result.confidence / 2,
+        scores=result.scores | {"accuracy": 0.5},
+        evidence=[row._replace(island_gap=0) for row in result.evidence],
+        profiles=[row._replace(stability=0.5) for row in result.profiles],
+    )
+    assert [check.mark for check in cluster_page(shaky, None, sequences).checks] == ["doubt"] * 5
+
+
+@pytest.mark.parametrize("method", ["contrastive", IDeLUCS(k=4, members=2, epochs=40, network="small")], ids=str)
+def test_the_polygon_ends_in_each_sequences_own_cluster(method, genomes):
+    result = cgrjax.cluster(dict(list(genomes.sequences.items())[:31]), 3, method=method)
+    first, *_, last = result.history.values()
+    np.testing.assert_allclose(last.sum(axis=1), 1, atol=1e-5)
+    assert first.max(axis=1).mean() < last.max(axis=1).mean()
+    assert Counter(map(str, last.argmax(axis=1) + 1)) == Counter(result.answers)
+    assert len(set(Counter(result.answers).values())) > 1, "equal sizes would hide a wrong order"
+
+
+def test_a_certain_sequence_lies_in_its_corner_and_a_torn_one_between():
+    outline, *clusters = polygon_figure({"end": np.array([[0, 1, 0], [0.5, 0, 0.5]])}).views[""]["data"]
+    corners = np.c_[outline["x"], outline["y"]]
+    points = [[trace["x"][0], trace["y"][0]] for trace in clusters]
+    np.testing.assert_allclose(points, [(corners[0] + corners[2]) / 2, corners[1]], atol=1e-9)
+
+
+def test_the_mean_image_counts_words_on_both_strands(genomes):
+    members = [encode(letters) for letters in list(genomes.sequences.values())[:5]]
+    strands = [decode(own) for codes in members for own in (codes, reverse_complement(codes))]
+    words = Counter(text[start : start + K] for text in strands for start in range(len(text) - K + 1))
+    counts = np.array([words[word] for word in list_words(K)])
+    np.testing.assert_allclose(mean_image(members)[word_cells(K)], counts / counts.mean())
+
+
+def test_the_sorted_alignment_and_distances_have_a_block_for_each_strain(report):
+    drawn = reports.read(report("strains"))[1]
+    distances, cells = (array(drawn[title][0]["data"][0]["z"]) for title in ("Distances", "Sorted alignment"))
+    strains = np.repeat([0, 1, 2], [14, 12, 10])
+    same = strains[:, None] == strains
+    assert (distances == distances.T).all() and not distances.diagonal().any()
+    assert distances[same].mean() < distances[~same].mean() / 2
+    assert ((cells[strains == 2] < 4).mean(axis=0) > 0.8).sum() >= 10, "its own mutations are coloured"
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(1, 40)), min_size=1, max_size=300))
+def test_the_confusion_matrix_loses_no_sequence(pairs):
+    labels, answers = ([str(x) for x in column] for column in zip(*pairs, strict=True))
+    result = Assignments(labels, answers, np.ones(len(pairs)), [""] * len(pairs))
+    view = assignments.clusters_against_labels(result, labels, "cluster").views[""]
+    rows, columns = (view["layout"][axis]["ticktext"] for axis in ("yaxis", "xaxis"))
+    cells = {(rows[i], columns[j]): int(x) for (i, j), x in np.ndenumerate(view["data"][0]["text"]) if x}
+    pooled = [
+        [x if x in known else assignments.OTHERS for x in own] for own, known in ((labels, rows), (answers, columns))
+    ]
+    assert cells == Counter(zip(*pooled, strict=True))
+
+
+def test_thinning_keeps_rare_groups_whole():
+    groups = np.repeat([0, 1, 2], [1000, 3, 500])
+    assert np.bincount(groups[figures.thin(groups, 103)]).tolist() == [50, 3, 50]
+
+
+def test_no_two_of_the_largest_clusters_look_alike():
+    styles = {tuple(figures.style(number).values()) for number in range(figures.NUM_STYLES + 2)}
+    assert len(styles) == figures.NUM_STYLES + 2
+
+
+@given(st.lists(st.text(), min_size=1, max_size=12))
+def test_a_tree_is_read_back_and_drawn_to_scale(names):
+    points = np.random.default_rng(len(names)).random((len(names), 3))
+    text = to_newick(neighbour_joining(np.abs(points[:, None] - points).sum(axis=2)), names)
+    tree, leaves = from_newick(text)
+    again = from_newick(to_newick(tree, leaves))
+    assert sorted(leaves) == sorted(names) == sorted(again[1]) and len(to_newick(tree, leaves)) == len(text)
+
+    def depth(node):
+        return 0 if tree.parents[node] < 0 else tree.lengths[node] + depth(tree.parents[node])
+
+    np.testing.assert_allclose(figures.draw_tree(tree)[1], [[depth(leaf), leaf] for leaf in range(len(names))])
