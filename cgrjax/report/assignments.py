@@ -118,19 +118,20 @@ def doubtful_table(result: Assignments, word: str, *, sure: float = SURE) -> Tab
 
 
 def clusters_against_labels(result: Assignments, labels: Labels, word: str) -> Figure | None:
-    pairs = Counter(pair for pair in zip(labels or (), result.answers, strict=False) if pair[0] is not None)
+    pairs = Counter((label, answer) for label, answer in zip(labels or (), result.answers, strict=False) if label)
     if not pairs:
         return None
-    rows, columns, homes = Counter[str](), Counter[str](), {}
+    rows, columns = Counter[str](), Counter[str]()
+    homes: dict[str, tuple[int, str]] = {}
     for (label, answer), number in pairs.most_common():
-        rows[str(label)] += number
+        rows[label] += number
         columns[answer] += number * (answer != UNASSIGNED)
         homes.setdefault(label, (len(answer), answer))
     names = sorted((name for name, _ in rows.most_common(MOST_NAMES)), key=homes.__getitem__)
     answers = sorted((name for name, _ in columns.most_common(MOST_NAMES)), key=lambda name: (len(name), name))
     caption = "Where the sequences of each label went. Full agreement is one cell in each row and column."
     caption += " The smaller ones are pooled." * (max(len(rows), len(columns)) > MOST_NAMES)
-    return confusion_figure(pairs, names, answers, word.title(), caption)  # type: ignore[arg-type]
+    return confusion_figure(pairs, names, answers, word.title(), caption)
 
 
 def confusion_figure(

@@ -78,7 +78,7 @@ def _boxes(rows: list[Row], measure: str, names: list[str]) -> Spec:
     traces = []
     for kind, name, colour in (("ensemble", "Ensembles", figures.BLUE), ("member", "Single networks", figures.ORANGE)):
         own = [row for row in rows if row["kind"] == kind]
-        trace = {"type": "box", "name": name, "marker": {"color": colour, "size": 6, "opacity": 0.7}}
+        trace: figures.Trace = {"type": "box", "name": name, "marker": {"color": colour, "size": 6, "opacity": 0.7}}
         trace |= {key: np.array([row[field] for row in own]) for key, field in (("x", "place"), ("y", measure))}
         trace |= {"line": {"width": 1.5}, "boxpoints": False}
         if len(own) <= MOST_DOTS:

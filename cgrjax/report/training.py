@@ -40,7 +40,8 @@ def polygon_figure(history: History | None) -> Figure | None:
     traces, texts = [], []
     for place, (stage, probabilities) in enumerate(history.items()):
         centre = np.array([place * SPACING, 0])
-        traces.append(figures.line(*(np.vstack([corners, corners[:1]]) + centre).T, figures.GREY, hoverinfo="skip"))
+        outline = np.vstack([corners, corners[:1]]) + centre
+        traces.append(figures.line(outline[:, 0], outline[:, 1], figures.GREY, hoverinfo="skip"))
         hovers = [f"{share:.2f} for its likeliest cluster" for share in probabilities.max(axis=1).tolist()]
         traces += figures.points_by_cluster(probabilities @ corners + jitter + centre, numbers, hovers, "cluster", 6)
         texts.append({"x": place * SPACING, "y": 1.45, "text": stage, "font": {"weight": 600}})
