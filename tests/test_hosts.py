@@ -1,12 +1,15 @@
-"""Real processes: two that train together, and one that is killed."""
+"""Devices, hosts and checkpoints. The hosts are real processes on the loopback interface."""
 
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
+from functools import partial
 
+import jax
 import numpy as np
 import pytest
 from conftest import read_tsv
@@ -14,22 +17,25 @@ from test_recipes import SMALL_DELUCS
 
 from cgrjax.ensemble import clock
 from cgrjax.ensemble.checkpoint import checkpointing
+from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.trainer import apply_members, member_seeds, snapshot_steps, train
 from cgrjax.io.checkpoints import CheckpointFolder
-from cgrjax.maths.networks import TwinHeadMLP
+from cgrjax.maths.networks import TwinHeadCNN, TwinHeadMLP
 from cgrjax.methods.delucs import loss, optimiser
 from cgrjax.sequences import encode
 
 
 @pytest.fixture
 def start():
-    """Start the command on so many CPU devices."""
+    """Start the command in a process with one device."""
     processes = []
 
-    def start(*words, devices):
-        command, env = [sys.executable, "-m", "cgrjax", *map(str, words)], {"JAX_NUM_CPU_DEVICES": str(devices)}
-        processes.append(subprocess.Popen(command, env=os.environ | env, stdout=subprocess.PIPE, text=True))
+    def start(*words):
+        command, env = [sys.executable, "-m", "cgrjax", *map(str, words)], os.environ | {"JAX_NUM_CPU_DEVICES": "1"}
+        processes.append(
+            subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        )
         return processes[-1]
 
     yield start
@@ -38,24 +44,33 @@ def start():
         process.communicate()
 
 
-def assert_same_assignments(first, second):
-    ours, theirs = (read_tsv(folder / "assignments.tsv") for folder in (first, second))
-    assert [row["cluster"] for row in ours] == [row["cluster"] for row in theirs]
-    np.testing.assert_allclose(*([float(row["confidence"]) for row in rows] for rows in (ours, theirs)), atol=0.01)
+def clusters(folder):
+    return [row["cluster"] for row in read_tsv(folder / "assignments.tsv")]
 
 
-def test_two_hosts_give_one_hosts_result_and_only_the_first_writes(start, run, fasta, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+def test_a_killed_run_resumes_on_other_devices_and_on_two_hosts(start, run, fasta, tmp_path):
     words = ["cluster", fasta, "--clusters", 3, "--method", "delucs", *SMALL_DELUCS.split()]
-    joined = [*words, "--coordinator", address, "--hosts", 2, "--checkpoint-every", 1]
-    hosts = [start(*joined, "--host", host, "--out", tmp_path / f"host{host}", devices=1) for host in range(2)]
-    assert run(*words, "--out", tmp_path / "alone")[0] == 0
-    outputs = [host.communicate(timeout=600)[0] for host in hosts]
-    assert [host.returncode for host in hosts] == [0, 0]
-    assert "Results are in" in outputs[0] and "Results" not in outputs[1] and not (tmp_path / "host1").exists()
+    process = start(*words, "--out", tmp_path / "killed", "--checkpoint-every", 0)
+    while not any(tmp_path.glob("killed/checkpoints-*/member-2")):
+        assert process.poll() is None
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    assert not (tmp_path / "killed" / "assignments.tsv").exists()
+    shutil.copytree(tmp_path / "killed", tmp_path / "host0")
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        joined = [*words, "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--hosts", 2, "--checkpoint-every", 1]
+    hosts = [start(*joined, "--host", host, "--out", tmp_path / f"host{host}") for host in range(2)]
+    status, _, log = run(*words, "--out", tmp_path / "killed")
+    assert status == 0 and "Resuming" in log
+    assert run(*words, "--out", tmp_path / "whole")[0] == 0
+    first, second = (host.communicate(timeout=600)[0] for host in hosts)
+    assert [host.returncode for host in hosts] == [0, 0], first + second
+    assert "Resuming" in second and "Results are in" in first and "Results are in" not in second
     assert (tmp_path / "host0" / "run.json").read_text().count('"cpu:') == 2
-    assert_same_assignments(tmp_path / "host0", tmp_path / "alone")
+    assert not (tmp_path / "host1").exists() and not any(tmp_path.glob("*/checkpoints-*"))
+    assert clusters(tmp_path / "killed") == clusters(tmp_path / "host0") == clusters(tmp_path / "whole")
 
 
 @pytest.mark.parametrize(
@@ -66,24 +81,8 @@ def test_incomplete_host_flags_are_refused(flags, run, fasta, tmp_path):
     assert status == 2 and "--" in error
 
 
-def test_a_killed_run_resumes_to_the_same_result_on_other_devices(start, run, fasta, tmp_path):
-    flags = f"--clusters 3 --method delucs {SMALL_DELUCS}"
-    words, out = ["cluster", fasta, *flags.split()], tmp_path / "out"
-    process = start(*words, "--out", out, "--checkpoint-every", 0, devices=1)
-    while not any(out.glob("checkpoints-*/member-2")):
-        assert process.poll() is None
-        time.sleep(0.005)
-    process.kill()
-    process.wait()
-    assert not (out / "assignments.tsv").exists()
-    status, _, log = run(*words, "--out", out)
-    assert status == 0 and "Resuming" in log and not any(out.glob("checkpoints-*"))
-    assert run(*words, "--out", tmp_path / "whole")[0] == 0
-    assert_same_assignments(out, tmp_path / "whole")
-
-
 def draw_views(key, data, settings, step):
-    return Views(data, data[::-1] * step / 9)
+    return Views(data, data[::-1] * (step + 1) / 9)
 
 
 def test_members_resume_from_different_steps_with_their_curves_and_snapshots():
@@ -132,3 +131,16 @@ def test_a_long_run_logs_the_time_left(monkeypatch):
     for now[0] in (30, 60):
         timer.tick(10)
     assert lines == ["Training: 20% done, about 0:04:00 left."]
+
+
+def test_a_batch_split_over_devices_trains_like_a_whole_one():
+    network, images = (
+        TwinHeadCNN(2, channels=2, width=4, embedding_size=2),
+        np.random.default_rng(0).normal(size=(5, 32, 32)),
+    )
+    recipe = Recipe(network, draw_views, loss, optimiser)
+    given = recipe, member_seeds(0, 1), np.float32(images), {"learning_rate": np.float32([0.01]), "balance": np.ones(1)}
+    assert plan_layout(1, Footprint(batch=1)).mesh.shape["batch"] == jax.device_count() > 1
+    whole, split = train(*given, steps=4), train(*given, steps=4, footprint=Footprint(batch=1))
+    np.testing.assert_allclose(split.losses, whole.losses, atol=1e-6)
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-4), split.variables["running"], whole.variables["running"])

@@ -9,13 +9,17 @@ from cgrjax.runtime import log, progress
 LOG_EVERY = 60
 
 
+def time_left(started: float, done: int, total: int) -> str:
+    return f"about {timedelta(seconds=round((monotonic() - started) * (total - done) / done))} left"
+
+
 class Clock:
     """Counts the steps of all members. It shows a bar on a terminal, and elsewhere logs a line each minute."""
 
     def __init__(self, total: int) -> None:
         self.total, self.done, self.seconds_each = total, 0, float("inf")
         self.bar = progress("Training", total=total, unit=" steps")
-        self.ticked = self.logged = monotonic()
+        self.started = self.ticked = self.logged = monotonic()
 
     def steps_at_once(self, num_members: int, *, most_seconds: float) -> int:
         """Each call into XLA maps its scratch memory afresh, which takes a CPU longer than a step of the CNN.
@@ -35,8 +39,7 @@ class Clock:
         self.done, self.seconds_each, self.ticked = self.done + steps, max(now - self.ticked, 1e-6) / steps, now
         self.bar.update(steps)
         if self.bar.disable and now - self.logged >= LOG_EVERY and self.done < self.total:
-            left = timedelta(seconds=round((self.total - self.done) * self.seconds_each))
-            log.info(f"Training: {self.done / self.total:.0%} done, about {left} left.")
+            log.info(f"Training: {self.done / self.total:.0%} done, {time_left(self.started, self.done, self.total)}.")
             self.logged = now
 
     def close(self) -> None:

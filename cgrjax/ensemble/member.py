@@ -59,9 +59,9 @@ def init_member(recipe: Recipe, key: Array, data: Any, settings: Any) -> Member:
 
 
 def train_step(
-    recipe: Recipe, data: Any, member: Member, *, split: Callable[[Array], Array] = lambda batch: batch
+    recipe: Recipe, data: Any, member: Member, *, place: Callable[..., Any] = lambda tree, split: tree
 ) -> tuple[Member, Array]:
-    """One update, and the loss before it. `split` spreads a batch over devices."""
+    """One update, and the loss before it. `place` splits a batch over devices, or makes it whole on each."""
     views_key, dropout_key, noise_key = jax.random.split(jax.random.fold_in(member.key, member.step), 3)
     views = recipe.draw_views(views_key, data, member.settings, member.step)
     chex.assert_equal_shape([views.first, views.second])
@@ -75,9 +75,9 @@ def train_step(
         for batch, key in zip(batches, jax.random.split(dropout_key, len(batches)), strict=True):
             variables = {"params": params, **statistics}
             output, statistics = recipe.network.apply(
-                variables, split(batch), training=True, rngs={"dropout": key}, mutable=list(statistics)
+                variables, place(batch, split=True), training=True, rngs={"dropout": key}, mutable=list(statistics)
             )
-            outputs.append(output)
+            outputs.append(place(output, split=False))
         halves = [jnp.split(jnp.concatenate(head), 2) for head in zip(*outputs, strict=True)]
         first, second = map(Heads, *halves)
         return recipe.loss(first, second, views.extra, member.settings, member.step), statistics

@@ -1,10 +1,12 @@
 """What every neural method offers, so that one run and a sweep of many take the same path."""
 
 from collections.abc import Iterator, Sequence
+from time import monotonic
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from cgrjax.ensemble.clock import time_left
 from cgrjax.ensemble.layout import Footprint, agree, even_chunk, memory_limit
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.trainer import Trained, member_seeds, take, train
@@ -51,10 +53,12 @@ def run_trials(study: Study, trials: Sequence[Trial], *, watch: bool = False) ->
     size, footprint = trials[0].config.members, study.footprint
     room = int(agree(np.float32(min(ROUND_BYTES, memory_limit() // 4))))
     at_once = even_chunk(len(trials), most=room // max(footprint.data + size * footprint.state // 4, 1))
+    began = monotonic()
     for start in range(0, len(trials), at_once):
         wanted = list(trials[start : start + at_once])
         if at_once < len(trials):
-            log.info(f"Ensembles {start + 1} to {start + len(wanted)} of {len(trials)}.")
+            left = f"; {time_left(began, start, len(trials))}" if start else ""
+            log.info(f"Ensembles {start + 1} to {start + len(wanted)} of {len(trials)}{left}.")
         padded = wanted + wanted[-1:] * (at_once - len(wanted))
         seeds = np.concatenate([member_seeds(trial.seed, size) for trial in padded])
         plan = study.plan(padded) if watch else study.plan(padded)._replace(watch=None)

@@ -178,12 +178,13 @@ def ensemble_init(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Any], Member]:
 def ensemble_steps(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Member], tuple[Member, Array]]:
     """The compiled ((data, count), members) -> (members after `count` steps, their losses in the first columns)."""
 
-    def split(batch: Array) -> Array:
-        return jax.lax.with_sharding_constraint(batch, PartitionSpec(BATCH)) if mesh.shape[BATCH] > 1 else batch
+    def place(tree: Any, *, split: bool) -> Any:
+        rows = PartitionSpec(BATCH if split else None)
+        return jax.lax.with_sharding_constraint(tree, rows) if mesh.shape[BATCH] > 1 else tree
 
     def steps(shared: tuple[Any, Array], member: Member) -> tuple[Member, Array]:
         def step(index: Array, carried: tuple[Member, Array]) -> tuple[Member, Array]:
-            member, loss = train_step(recipe, shared[0], carried[0], split=split)
+            member, loss = train_step(recipe, shared[0], carried[0], place=place)
             return member, carried[1].at[index].set(loss)
 
         return jax.lax.fori_loop(0, shared[1], step, (member, jnp.zeros(MOST_STEPS_AT_ONCE, jnp.float32)))
