@@ -1,4 +1,4 @@
-"""CGRclust's network, loss and optimiser in plain PyTorch: the slow, obvious twin for tests and timings."""
+"""CGRclust's network, loss and optimiser in plain PyTorch: the obvious twin for tests and timings."""
 
 import math
 

@@ -1,7 +1,7 @@
 """The neural methods against their peers, side by side on the same cores.
 
 python experiments/network_speed.py step [--pairs N]
-python experiments/network_speed.py idelucs DATA NAME [--peer COMMAND]
+python experiments/network_speed.py idelucs DATA NAME --peer PYTHON
 python experiments/network_speed.py sweep DATA NAME [--seeds N] [--commands N]
 """
 
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import tyro
 from common import CGRJAX, fasta_path, load_set, measure, print_table
+from peers import measure_idelucs
 
 import cgrjax
 from cgrjax.io.run import write_fasta
@@ -56,13 +57,13 @@ def step(pairs: int = 213, steps: int = 12) -> None:
     print_table(("Code", "Seconds", "Speed-up"), [(n, s, theirs / s) for n, s in [("PyTorch", theirs), *rows]], 2)
 
 
-def idelucs(data: Path, name: str, /, peer: str = "idelucs") -> None:
+def idelucs(data: Path, name: str, /, peer: Path) -> None:
     """Whole processes at their defaults. The first cgrjax run compiles, and the second finds its cache."""
     sequences, labels = load_set(data, name)
     with tempfile.TemporaryDirectory() as scratch:
         fasta, count = Path(scratch, "input.fasta"), len(set(labels))
         write_fasta(fasta, zip(sequences.ids, map(decode, sequences.codes), strict=True))
-        theirs = measure(peer, "--sequence_file", fasta, "--n_clusters", count, cwd=scratch)
+        theirs = measure_idelucs(peer, fasta, count)
         words, env = ("cluster", fasta, "--clusters", count, "--method", "idelucs"), {"XDG_CACHE_HOME": scratch}
         costs = {"iDeLUCS": theirs} | {
             f"cgrjax, {run} run": measure(*CGRJAX, *words, "--out", Path(scratch, run), env=os.environ | env)
