@@ -110,7 +110,11 @@ class Alignment(Origin):
 
     def content_order(self) -> Indices:
         """The rows by a checksum of their cells. The input's order leaves no trace, and any part is a random sample."""
-        return np.lexsort((self.ids, [zlib.crc32(row.data) for row in self.planes]))
+        checksums = np.array([zlib.crc32(row.data) for row in self.planes], np.int64)
+        order = np.lexsort((np.array(self.ids), checksums))
+        copies = np.arange(len(order)) - np.searchsorted(checksums[order], checksums[order])
+        # The golden ratio spreads the copies of one row evenly among the others.
+        return order[np.argsort((checksums[order] + copies * 0x9E3779B9) % 2**32, kind="stable")]
 
 
 def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:

@@ -68,6 +68,12 @@ def test_a_rare_strain_gets_a_landmark_among_thousands():
     assert groups(cgrjax.strains(rows).to_dict()) == groups(labels)
 
 
+@pytest.mark.parametrize(("method", "sizes"), [("adaptive", (4000,) + (25,) * 40), ("isomap", (1500,) * 5)])
+def test_thousands_of_exact_copies_hide_no_strain(method, sizes):
+    rows, labels = cgrjax.simulate_outbreak(Outbreak(sizes, length=1000, private=0, missing=0))
+    assert groups(cgrjax.strains(rows, method=method).to_dict()) == groups(labels)
+
+
 @pytest.mark.parametrize(("size", "private"), [(1, 0), (4, 1), (200, 0), (200, 30), (3000, 3)])
 def test_one_strain_stays_one(size, private):
     rows, _ = cgrjax.simulate_outbreak(Outbreak((size,), length=2000, private=private))

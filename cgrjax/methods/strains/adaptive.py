@@ -53,9 +53,11 @@ def _gather(sample: Sample) -> Indices:
         return np.arange(len(states))
     overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
     carried = np.concatenate([np.float32(part > 0) @ weights for part in blocks(states, len(bases))])
+    patterns = {row.tobytes(): place for place, row in enumerate(np.packbits(states > 0, axis=1))}
+    distinct = np.array(list(patterns.values()))  # or one lineage's copies would fill a whole round
     cells, gaps = np.zeros(len(states), np.intp), np.full(len(states), np.inf)
     for _ in range(LANDMARK_ROUNDS):
-        chosen = np.argsort(-gaps, kind="stable")[: LANDMARKS // LANDMARK_ROUNDS]
+        chosen = distinct[np.argsort(-gaps[distinct], kind="stable")[: LANDMARKS // LANDMARK_ROUNDS]]
         # Mismatches are the row's alleles, less those that the landmark shares, plus those that only the landmark has.
         held = np.flatnonzero((states[chosen] > 0).any(axis=0))
         landmarks = (weights * np.where(states[chosen] < 0, overall, states[chosen]))[:, held].T
