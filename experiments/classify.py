@@ -6,6 +6,7 @@ python experiments/classify.py DATA {accuracy,genus,queries,mixture,memory} [--m
 import argparse
 import tempfile
 import time
+import warnings
 from itertools import compress
 from pathlib import Path
 
@@ -99,6 +100,7 @@ def mixture(args):
     from cgrjax.features import spectra
     from cgrjax.maths.mixture import fit_mixture, start_mixture
 
+    warnings.simplefilter("ignore")  # scikit-learn is told not to converge
     cache_compilations()
     codes, settings, ours = load_set(args.data, "mammals")[0].codes, Supervectors(), []
     for _ in range(2):

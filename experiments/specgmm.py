@@ -126,7 +126,7 @@ def ranks(args):
         return title, *found, signature_accuracy(own.codes, truth), *(scores.get(name, "") for name in names)
 
     header = ("Rank (n, classes)", "ML-DSP", "SpecGMM 351/99", "SpecGMM 63/9", "signature", *names)
-    print_table(header, (row(*study) for study in STUDIES))
+    print_table(header, (row(*study) for study in reversed(STUDIES)))
 
 
 if __name__ == "__main__":
