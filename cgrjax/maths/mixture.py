@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from cgrjax.maths.devices import AXIS, local_mesh
 from cgrjax.maths.kmeans import Floats, kmeans
 
-CHUNK_ROWS = 256
+CHUNK_ROWS = 512
 """The points of one step. They stay in the cache, and nothing else grows with the number of points."""
 VARIANCE_FLOOR = 0.01
 """As a share of the data's own variance."""
@@ -88,16 +88,16 @@ def _em(chunks: tuple[Array, Array], start: Mixture, max_iterations: Array, tole
 
         def add(totals: Any, chunk: tuple[Array, Array]) -> tuple[Any, Array]:
             points, present = chunk
-            shares, logs = _expect(terms, points)
+            powers = jnp.concatenate([points, points**2], axis=1)
+            shares, logs = _expect(terms, powers)
             shares *= present
-            moments = shares.sum(axis=1), _dot(shares, points), _dot(shares, points**2)
-            return jax.tree.map(jnp.add, totals, moments), (logs * present).sum()
+            return (totals[0] + shares.sum(axis=1), totals[1] + _dot(shares, powers)), (logs * present).sum()
 
-        zeros = tuple(map(jnp.zeros_like, start))
+        zeros = jnp.zeros_like(start.weights), jnp.zeros_like(terms[0])
         totals, logs = lax.scan(add, zeros, (chunks[0][0], chunks[1][0]))
-        (counts, *sums), total, n = lax.psum((totals, logs.sum(), chunks[1].sum()), AXIS)
+        (counts, sums), total, n = lax.psum((totals, logs.sum(), chunks[1].sum()), AXIS)
         counts += 1e-10
-        means, squares = (own / counts[:, None] for own in sums)
+        means, squares = jnp.split(sums / counts[:, None], 2, axis=1)
         mixture = Mixture(counts / n, means, jnp.maximum(squares - means**2, floor))
         settled = total / n - fit.log_likelihood < tolerance * jnp.abs(total / n)
         return MixtureFit(mixture, total / n, fit.iterations + 1, settled)
@@ -106,16 +106,16 @@ def _em(chunks: tuple[Array, Array], start: Mixture, max_iterations: Array, tole
     return lax.while_loop(lambda fit: ~fit.converged & (fit.iterations < max_iterations), iterate, first)
 
 
-def _density_terms(mixture: Mixture) -> tuple[Array, Array, Array]:
-    """log(weight · density) is linear in 1, x and x². Their factors: [components], then [components, dimensions]."""
+def _density_terms(mixture: Mixture) -> tuple[Array, Array]:
+    """log(weight · density) is linear in (x, x²): its slopes [components, 2 · dimensions] and offsets [components]."""
     weights, means, variances = mixture
     offsets = jnp.log(weights) - (means**2 / variances + jnp.log(2 * jnp.pi * variances)).sum(axis=1) / 2
-    return offsets, means / variances, -0.5 / variances
+    return jnp.concatenate([means / variances, -0.5 / variances], axis=1), offsets
 
 
-def _expect(terms: tuple[Array, Array, Array], points: Array) -> tuple[Array, Array]:
-    """Posteriors [components, n] and log-likelihoods [n] of points [n, dimensions]."""
-    joint = terms[0][:, None] + _dot(terms[1], points.T) + _dot(terms[2], points.T**2)
+def _expect(terms: tuple[Array, Array], powers: Array) -> tuple[Array, Array]:
+    """Posteriors [components, n] and log-likelihoods [n] of points given as (x, x²) [n, 2 · dimensions]."""
+    joint = _dot(powers, terms[0].T).T + terms[1][:, None]
     logs = jax.nn.logsumexp(joint, axis=0)
     return jnp.exp(joint - logs), logs
 
@@ -124,7 +124,8 @@ def _expect(terms: tuple[Array, Array, Array], points: Array) -> tuple[Array, Ar
 def posteriors(mixture: Mixture, points: Array) -> Array:
     """Each component's share [n, components] of points [n, dimensions]."""
     centre = _dot(mixture.weights, mixture.means)
-    return _expect(_density_terms(mixture._replace(means=mixture.means - centre)), points - centre)[0].T
+    terms, centred = _density_terms(mixture._replace(means=mixture.means - centre)), points - centre
+    return _expect(terms, jnp.concatenate([centred, centred**2], axis=1))[0].T
 
 
 @jax.jit
