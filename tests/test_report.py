@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import cgrjax
 from cgrjax.configs.cluster import IDeLUCS
+from cgrjax.configs.simulate import Simulation
 from cgrjax.features.words import list_words, word_cells
 from cgrjax.io.newick import from_newick, to_newick
 from cgrjax.maths.trees import neighbour_joining
@@ -61,7 +62,8 @@ def test_a_report_leads_with_the_answer_and_has_its_figures(command, report):
 
 
 def test_the_demo_writes_a_report(run, tmp_path):
-    assert run("demo", "--out", tmp_path)[0] == 0
+    status, printed, _ = run("demo", "--out", tmp_path)
+    assert status == 0 and f"Open {tmp_path / 'report.html'} in a browser" in printed
     assert "200 sequences in 4 clusters" in reports.read(tmp_path / "report.html")[0]
 
 
@@ -91,6 +93,12 @@ def test_one_sequence_gets_a_report_and_so_does_placing_nothing(command, copies,
     assert "Placed 0 of 1 sequence " in reports.read(tmp_path / "placed" / "report.html")[0]
 
 
+def test_clusters_cut_from_one_cloud_are_doubted(tmp_path):
+    cgrjax.cluster(cgrjax.simulate(Simulation(clusters=1, size=120, length=900)).sequences, 4, out=tmp_path)
+    text, _ = reports.read(tmp_path / "report.html")
+    assert "! The 5 networks disagree about clusters" in text and "! Only" in text
+
+
 def test_doubts_are_marked(genomes):
     sequences = cgrjax.read_sequences(genomes.sequences)
     result = cgrjax.cluster(sequences, labels=genomes.labels)
@@ -106,7 +114,9 @@ def test_doubts_are_marked(genomes):
     assert [check.mark for check in cluster_page(shaky, None, sequences).checks] == ["doubt"] * 5
 
 
-@pytest.mark.parametrize("method", ["contrastive", IDeLUCS(k=4, members=2, epochs=40, network="small")], ids=str)
+@pytest.mark.parametrize(
+    "method", ["contrastive", IDeLUCS(k=4, members=2, epochs=40, network="small")], ids=["default", "published"]
+)
 def test_the_polygon_ends_in_each_sequences_own_cluster(method, genomes):
     result = cgrjax.cluster(dict(list(genomes.sequences.items())[:31]), 3, method=method)
     first, *_, last = result.history.values()

@@ -100,4 +100,6 @@ def report(flags: Writing, summary: object, scores: Mapping[str, float] | None =
         print(f"{summary}.")
         if scores:
             print("Against the labels: " + ", ".join(f"{name} {value:.1%}" for name, value in scores.items()) + ".")
+        if (page := flags.out / "report.html").exists():
+            print(f"Open {page} in a browser.")
         print(f"Results are in {flags.out}")

@@ -65,7 +65,8 @@ def confidence_check(result: Assignments) -> list[Check]:
     if not len(confidence := result.confidence[_placed(result)]):
         return []
     share = float((confidence >= SURE).mean())
-    return [Check.of(share >= 0.9, f"{percent(share)} of the placed sequences have a confidence of {SURE} or more.")]
+    text = f"{percent(share)} of the placed sequences have a confidence of {SURE} or more."
+    return [Check("good", text) if share >= 0.9 else Check("doubt", f"Only {text}")]
 
 
 def label_checks(scores: Mapping[str, float], word: str) -> list[Check]:
@@ -150,7 +151,9 @@ def confusion_figure(
         zmax=1,
         xgap=2,
         ygap=2,
-        text=[[f"{number or ''}" for number in row] for row in table.tolist()],
+        text=[
+            [f"{n or ''}" if n < 10_000 or len(row) < 20 else f"{n / 1000:.0f}k" for n in row] for row in table.tolist()
+        ],
         texttemplate="%{text}",
         textfont={"size": 13 if len(answers) < 12 else 10},
         hovertemplate=f"Label: %{{y}}\n{title}: %{{x}}\n%{{z:.1%}} of the label",

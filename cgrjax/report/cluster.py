@@ -54,7 +54,9 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Pa
 def _count_check(result: Clustering) -> Check:
     found = len(result.profiles)
     if not result.evidence:
-        return Check("note", "The number of clusters was given, or left to the method. Other numbers were not weighed.")
+        return Check(
+            "note", "Other numbers of clusters were not weighed. The default method does that without --clusters."
+        )
     others = [str(level) for level in result.levels if level != found]
     levels = f" The data also support {' or '.join(others)}; see levels.tsv." * bool(others)
     if found == 1:

@@ -99,30 +99,31 @@ def sampled(shown: int, total: int) -> str:
 def points_by_cluster(points: NDArray[Any], numbers: Ints, texts: Sequence[str], word: str, size: int) -> list[Trace]:
     """A trace for each cluster's points [n, 2], by the clusters' numbers [n]; 0 is no cluster."""
     traces, kinds = [], np.where(numbers > 0, numbers.clip(max=NUM_STYLES + 1), NUM_STYLES + 2)
-    for kind in sorted(set(kinds.tolist())):
+    for kind in sorted(set(kinds.tolist()), key=lambda kind: (kind != NUM_STYLES + 1, kind)):  # the grey go beneath
         rows = np.flatnonzero(kinds == kind)
         name = {NUM_STYLES + 1: f"Smaller {word}s", NUM_STYLES + 2: "Unassigned"}.get(kind, f"{word.title()} {kind}")
         marker = style(int(numbers[rows[0]])) | {"size": size, "opacity": 0.75}
         own = hover([texts[row] for row in rows.tolist()])
-        traces.append(dots(points[rows, 0], points[rows, 1], marker, name=name, legendgroup=name, **own))
+        traces.append(dots(points[rows, 0], points[rows, 1], marker, name=name, legendrank=kind, **own))
     return traces
 
 
 def embedding_views(points: NDArray[Any], numbers: Ints, texts: Sequence[str], word: str) -> dict[str, Spec]:
-    """The leading axes of points [n, axes], in pairs, with each cluster's number at its middle."""
+    """The leading axes of points [n, axes], in pairs, with each cluster's number above it."""
     points, views = np.pad(points, [(0, 0), (0, max(2 - points.shape[1], 0))]), {}
     labelled = sorted(set(numbers[(numbers > 0) & (numbers <= NUM_STYLES)].tolist()))
     for pair in ([0, 1], [0, 2], [1, 2])[: 1 if points.shape[1] == 2 else 3]:
         plane, (first, second) = points[:, pair], (f"Axis {place + 1}" for place in pair)
-        middles = {number: plane[numbers == number].mean(axis=0).tolist() for number in labelled}
-        box = {"bgcolor": "rgba(255,255,255,0.8)", "font": {"weight": 600}, "xshift": 14, "yshift": 14}
+        clouds = {number: plane[numbers == number] for number in labelled}
+        tops = {number: (own.mean(axis=0) + own.std(axis=0) * [0, 2]).tolist() for number, own in clouds.items()}
+        box = {"font": {"weight": 600, "shadow": "auto"}, "yshift": 15}
         views[f"Axes {pair[0] + 1} and {pair[1] + 1}"] = plot(
             points_by_cluster(plane, numbers, texts, word, 8 if len(points) < 1000 else 5),
             first,
             second,
-            annotations=[{"x": x, "y": y, "text": str(number), **box} for number, (x, y) in middles.items()],
-            legend={"tracegroupgap": 0},
-            height=460,
+            annotations=[{"x": x, "y": y, "text": str(number), **box} for number, (x, y) in tops.items()],
+            legend={},
+            height=max(460, 20 * len(labelled) + 110),
         )
     return views
 

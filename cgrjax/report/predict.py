@@ -19,7 +19,7 @@ def predict_page(result: Assignments, kind: str) -> Page:
     total, left = len(result.ids), result.answers.count(UNASSIGNED)
     groups, identities = len(set(result.answers) - {UNASSIGNED}), kind == "otu"
     answer = f"Placed {total - left:,} of {count(total, 'sequence')}" + f", in {count(groups, word)}" * bool(groups)
-    limit = f"The model knows only the {word}s that it was made from. A close relative of one may be taken for it."
+    limit = f"The model knows only the {word}s that it was made from. A relative of one may be taken for it."
     return Page(
         answer,
         {"sequences read": f"{total:,}", f"{word}s found": f"{groups:,}", UNASSIGNED: f"{left:,}"},

@@ -79,7 +79,7 @@ def _tree(tree: Tree, ids: list[str], numbers: Ints, texts: list[str], total: in
         traces,
         "Differences from the root",
         leaves | {"autorange": "reversed"},
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"} if named else {"tracegroupgap": 0},
+        legend=figures.LEGEND_ON_TOP if named else {},
         height=max(320, 14 * len(ids) + 100) if named else 540,
     )
     caption = "A tree of distances, with no test of its branches. Hover for an id." + figures.sampled(len(ids), total)

@@ -49,7 +49,7 @@ def polygon_figure(history: History | None) -> Figure | None:
         texts += [{"x": x, "y": y, "text": str(number), "font": {"size": 11}} for number, (x, y) in outside]
     view = figures.plot(traces, figures.HIDDEN, figures.HIDDEN | {"scaleanchor": "x"}, annotations=texts, height=270)
     caption = (
-        f"The networks' mean probabilities for {len(numbers):,} sequences. Each corner is a cluster: "
-        "the nearer a sequence lies to it, the surer they are."
+        f"The networks' mean probabilities for {len(numbers):,} sequences. Each corner is a cluster. "
+        "Sequences move to a corner as the networks grow sure."
     )
     return Figure("Cluster probabilities during training", caption, {"": view}, wide=True)
