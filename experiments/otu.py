@@ -85,9 +85,8 @@ def best_f(tool: str, data: Data, grid: Sequence[float], protein: bool = False) 
 
 
 def accuracy(args: argparse.Namespace) -> None:
-    sets = {name: load(args.data, name) for name in GRIDS}
-    rows = ([tool, *(best_f(tool, sets[name], grid) for name, grid in GRIDS.items())] for tool in args.tools)
-    print_table(["Best F-measure", *GRIDS], rows)
+    rows = ([name, tool, best_f(tool, load(args.data, name), GRIDS[name])] for name in args.sets for tool in args.tools)
+    print_table(["Set", "Tool", "Best F-measure"], rows)
 
 
 def speed(args: argparse.Namespace) -> None:
@@ -206,6 +205,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
+    parser.add_argument("--sets", nargs="+", choices=GRIDS, default=GRIDS)
     parser.add_argument("--sequences", type=int, default=35_000)
     parser.add_argument("--identity", type=float, default=0.97)
     arguments = parser.parse_args()
