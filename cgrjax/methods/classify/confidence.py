@@ -88,7 +88,7 @@ def calibrate(
 
 def _find_bounds(references: Floats, decoys: Floats, length: int) -> tuple[float, float]:
     """The floor lies midway, on a log scale, between chance and the loneliest twentieth of the references."""
-    nearest_decoy = min(decoys.max(), 2 * np.quantile(decoys, 0.75))  # a shuffled homopolymer is still itself
+    nearest_decoy = min(decoys.max(), 2 * float(np.quantile(decoys, 0.75)))  # a shuffled homopolymer is still itself
     chance = max(nearest_decoy, CHANCE_WORDS / length, 1e-3)
     floor = max(np.sqrt(chance * np.quantile(references, 0.05).clip(0)), ABOVE_DECOYS * chance)
     known = references[references > floor]
