@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from cgrjax.api.features import export_features as export_features
     from cgrjax.api.hosts import join_hosts as join_hosts
     from cgrjax.api.otu import otu as otu
-    from cgrjax.api.outbreak import simulate_outbreak as simulate_outbreak
     from cgrjax.api.predict import predict as predict
     from cgrjax.api.regions import regions as regions
     from cgrjax.api.score import score as score
@@ -43,7 +42,6 @@ _HOMES = {
     "score": "api.score",
     "simulate": "api.simulate",
     "sweep": "api.sweep",
-    "simulate_outbreak": "api.outbreak",
     "strains": "api.strains",
     "train": "api.train",
     "use_cores": "runtime",

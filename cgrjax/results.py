@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 UNASSIGNED = "unassigned"
 
+Tables = dict[str, list[dict[str, Any]]]
+"""The rows of each table, by the name of its file less `.tsv`."""
+
 History = dict[str, NDArray[np.floating]]
 """{a stage of training: the networks' mean probabilities [some sequences, groups]}"""
 

@@ -13,8 +13,7 @@ import tyro
 from common import CGRJAX, measure, print_table
 
 import cgrjax
-from cgrjax.configs.simulate import Simulation
-from cgrjax.configs.strains import Outbreak
+from cgrjax.configs.simulate import Outbreak, Simulation
 
 SIZES = (20, 500, 5000)
 COMMANDS = {
@@ -32,7 +31,7 @@ COMMANDS = {
 
 def simulate(kind: str, size: int, folder: Path) -> None:
     if kind == "alignment":
-        simulated = cgrjax.simulate_outbreak(Outbreak(sizes=(size // 5,) * 5, length=10_000))
+        simulated = cgrjax.simulate(Outbreak(sizes=(size // 5,) * 5, length=10_000))
     elif kind == "barcodes":
         simulated = cgrjax.simulate(Simulation(clusters=size // 10, size=10, length=600, within=0.005))
     else:

@@ -13,7 +13,8 @@ from common import fasta_path, print_table
 
 import cgrjax
 from cgrjax.alignment import Alignment
-from cgrjax.configs.strains import Adaptive, Isomap, Outbreak, Spectral, StrainMethod, Trees
+from cgrjax.configs.simulate import Outbreak
+from cgrjax.configs.strains import Adaptive, Isomap, Spectral, StrainMethod, Trees
 from cgrjax.io.labels import read_labels
 
 DRAWS = 5
@@ -69,7 +70,7 @@ def cases(data: Path, names: list[str]) -> Iterator[tuple[str, list[Labelled]]]:
         for kind in ("60 % of rows", "70 % of labels", "skewed sizes"):
             yield f"{name}, {kind}", [draw(rng, whole, kind) for _ in range(DRAWS)]
     for name, outbreak in OUTBREAKS.items():
-        runs = (cgrjax.simulate_outbreak(outbreak, seed=seed) for seed in range(DRAWS))
+        runs = (cgrjax.simulate(outbreak, seed=seed) for seed in range(DRAWS))
         yield f"simulated: {name}", [(cgrjax.read_alignment(rows), labels) for rows, labels in runs]
 
 

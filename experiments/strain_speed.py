@@ -15,7 +15,7 @@ from pathlib import Path
 from common import CGRJAX, Cost, measure, print_table
 
 import cgrjax
-from cgrjax.configs.strains import Outbreak
+from cgrjax.configs.simulate import Outbreak
 
 RECIPE = (sys.executable, Path(__file__).with_name("strain_recipe.py"))
 STRAINS, MAX_RECIPE_ROWS = 5, 5000
@@ -23,7 +23,7 @@ REPEATS, LONG_SECONDS = 5, 8
 
 
 def write_outbreak(folder: Path, size: int) -> None:
-    cgrjax.simulate_outbreak(Outbreak((size // STRAINS,) * STRAINS, defining=22, private=10), seed=1).write(folder)
+    cgrjax.simulate(Outbreak((size // STRAINS,) * STRAINS, defining=22, private=10), seed=1).write(folder)
 
 
 def best_of_several(*command: object) -> Cost:

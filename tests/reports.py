@@ -8,8 +8,7 @@ from html import unescape
 import numpy as np
 
 import cgrjax
-from cgrjax.configs.simulate import Simulation
-from cgrjax.configs.strains import Outbreak
+from cgrjax.configs.simulate import Outbreak, Simulation
 from cgrjax.io.run import Run
 from cgrjax.report.cluster import cluster_page
 from cgrjax.report.page import write_report
@@ -32,7 +31,7 @@ def make(name, folder, genomes):
     out, (sequences, labels) = folder / name, with_markup(genomes)
     sequences[UNUSABLE] = "ACGT"
     barcodes, species = with_markup(cgrjax.simulate(Simulation(3, 8, 300, within=0.005)))
-    rows, strains = with_markup(cgrjax.simulate_outbreak(Outbreak(sizes=(14, 12, 10), length=2000)))
+    rows, strains = with_markup(cgrjax.simulate(Outbreak(sizes=(14, 12, 10), length=2000)))
     commands = {
         "cluster": lambda: cgrjax.cluster(sequences, labels=labels, out=out),
         "sweep": lambda: cgrjax.sweep(sequences, 3, seeds=2, labels=labels, out=out),

@@ -69,7 +69,8 @@ def test_the_demo_writes_a_report(run, tmp_path):
 
 def test_a_report_imports_no_plotting_library_and_no_jax(tmp_path):
     code = f"""import sys, cgrjax
-cgrjax.strains(cgrjax.simulate_outbreak().sequences, out={str(tmp_path)!r})
+from cgrjax.configs.simulate import Outbreak
+cgrjax.strains(cgrjax.simulate(Outbreak()).sequences, out={str(tmp_path)!r})
 assert not sys.modules.keys() & {{"plotly", "matplotlib", "jax", "scipy"}}"""
     subprocess.run([sys.executable, "-c", code], check=True)
     assert (tmp_path / "report.html").exists()

@@ -14,7 +14,8 @@ from sklearn import manifold
 from sklearn.neighbors import kneighbors_graph
 
 import cgrjax
-from cgrjax.configs.strains import Isomap, Outbreak, Spectral
+from cgrjax.configs.simulate import Outbreak
+from cgrjax.configs.strains import Isomap, Spectral
 from cgrjax.maths.columns import entropy, mixture_cut
 from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
 from cgrjax.maths.hamming import hamming
@@ -37,7 +38,7 @@ def assert_same_axes(ours, theirs):
 @pytest.mark.parametrize("private", [0, 4])
 def test_five_strains_of_eighty_without_the_count(method, private):
     """Without private mutations, the graph is five separate heaps of identical rows."""
-    rows, labels = cgrjax.simulate_outbreak(Outbreak(length=3000, private=private, missing=private / 200))
+    rows, labels = cgrjax.simulate(Outbreak(length=3000, private=private, missing=private / 200))
     found = cgrjax.strains(rows, method=method)
     assert groups(found.to_dict()) == groups(labels)
     assert np.isfinite([row[2:] for row in found.tables["embedding"].rows]).all()
@@ -46,12 +47,12 @@ def test_five_strains_of_eighty_without_the_count(method, private):
 @pytest.mark.parametrize("count", [None, 5])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_strain_of_four_among_four_hundred(count, seed):
-    rows, labels = cgrjax.simulate_outbreak(RARE, seed=seed)
+    rows, labels = cgrjax.simulate(RARE, seed=seed)
     assert groups(cgrjax.strains(rows, count).to_dict()) == groups(labels)
 
 
 def test_the_published_cut_drops_the_columns_of_a_rare_strain():
-    rows, _ = cgrjax.simulate_outbreak(RARE)
+    rows, _ = cgrjax.simulate(RARE)
     found = cgrjax.strains(rows)
     defining = {change.column for change in found.mutations if change.cluster == 5 and change.frequency_elsewhere < 0.1}
 
@@ -64,31 +65,31 @@ def test_the_published_cut_drops_the_columns_of_a_rare_strain():
 
 
 def test_a_rare_strain_gets_a_landmark_among_thousands():
-    rows, labels = cgrjax.simulate_outbreak(Outbreak((1500, 1500, 4), length=3000, private=2))
+    rows, labels = cgrjax.simulate(Outbreak((1500, 1500, 4), length=3000, private=2))
     assert groups(cgrjax.strains(rows).to_dict()) == groups(labels)
 
 
 @pytest.mark.parametrize(("method", "sizes"), [("adaptive", (4000,) + (25,) * 40), ("isomap", (1500,) * 5)])
 def test_thousands_of_exact_copies_hide_no_strain(method, sizes):
-    rows, labels = cgrjax.simulate_outbreak(Outbreak(sizes, length=1000, private=0, missing=0))
+    rows, labels = cgrjax.simulate(Outbreak(sizes, length=1000, private=0, missing=0))
     assert groups(cgrjax.strains(rows, method=method).to_dict()) == groups(labels)
 
 
 @pytest.mark.parametrize(("size", "private"), [(1, 0), (4, 1), (200, 0), (200, 30), (3000, 3)])
 def test_one_strain_stays_one(size, private):
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((size,), length=2000, private=private))
+    rows, _ = cgrjax.simulate(Outbreak((size,), length=2000, private=private))
     assert set(cgrjax.strains(rows).answers) == {"1"}
 
 
 def test_a_sample_read_twice_and_a_reference_row_make_no_strain():
-    rows, labels = cgrjax.simulate_outbreak(Outbreak((50, 50, 4, 1), length=9000, private=8))
+    rows, labels = cgrjax.simulate(Outbreak((50, 50, 4, 1), length=9000, private=8))
     found = cgrjax.strains(rows | {"again": rows["genome1"]}).to_dict()
     assert set(found.values()) == {"1", "2", "3"}
     assert {labels[name] for name in labels if found[name] == "3"} == {"strain3"}
 
 
 def test_a_far_outlier_gets_a_cluster_that_is_asked_for():
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((40, 40), length=3000))
+    rows, _ = cgrjax.simulate(Outbreak((40, 40), length=3000))
     found = cgrjax.strains(rows | {"odd": "A" * 400 + rows["genome1"][400:]}, 3)
     assert found.answers.count("3") == 1
     assert found.to_dict()["odd"] == "3"
@@ -97,7 +98,7 @@ def test_a_far_outlier_gets_a_cluster_that_is_asked_for():
 @pytest.mark.parametrize(("method", "size"), [("adaptive", 30), ("adaptive", 300), ("spectral", 30), ("isomap", 30)])
 def test_row_order_changes_nothing(method, size):
     """More clusters than strains, so that there are ties to break."""
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((size,) * 3, length=800, private=1, inherited=True))
+    rows, _ = cgrjax.simulate(Outbreak((size,) * 3, length=800, private=1, inherited=True))
     first, second = (cgrjax.strains(dict(items), 7, method=method) for items in (rows.items(), reversed(rows.items())))
     assert sorted(first.rows()) == sorted(second.rows())
     assert (first.trees, first.mutations) == (second.trees, second.mutations)
@@ -116,7 +117,7 @@ def test_tiny_inputs(method):
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_heaps_of_identical_rows_stay_with_their_strain(method):
     """Each strain has three variants, and each of those has more rows than a row has neighbours."""
-    founders, labels = cgrjax.simulate_outbreak(Outbreak((3, 3, 3), length=400, defining=30, private=2, missing=0))
+    founders, labels = cgrjax.simulate(Outbreak((3, 3, 3), length=400, defining=30, private=2, missing=0))
     rows = {f"{name} {copy}": letters for name, letters in founders.items() for copy in range(130)}
     assert groups(cgrjax.strains(rows, 3, method=method).to_dict()) == groups(
         {name: labels[name.split()[0]] for name in rows}
@@ -124,7 +125,7 @@ def test_heaps_of_identical_rows_stay_with_their_strain(method):
 
 
 def test_the_published_methods_refuse_too_many_distinct_rows():
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((5100,), length=200, private=6, missing=0))
+    rows, _ = cgrjax.simulate(Outbreak((5100,), length=200, private=6, missing=0))
     with pytest.raises(cgrjax.DataError, match="isomap takes 5,000"):
         cgrjax.strains(rows, method=Isomap(min_entropy=0))
 
@@ -137,7 +138,7 @@ def test_the_mixture_cut_parts_sporadic_from_defining_columns():
 
 
 def test_five_strains_with_the_automatic_cut():
-    rows, labels = cgrjax.simulate_outbreak(Outbreak(length=3000))
+    rows, labels = cgrjax.simulate(Outbreak(length=3000))
     assert groups(cgrjax.strains(rows, method=Isomap(min_entropy="auto")).to_dict()) == groups(labels)
 
 

@@ -14,7 +14,8 @@ from conftest import fasta_text, read_tsv
 from scipy.spatial.distance import pdist, squareform
 
 import cgrjax
-from cgrjax.configs.strains import Outbreak, Trees
+from cgrjax.configs.simulate import Outbreak
+from cgrjax.configs.strains import Trees
 
 SAVED = Path(__file__).parent / "data" / "strains"
 SMALL = Outbreak((20, 12, 6), length=600, private=2)
@@ -26,7 +27,7 @@ VARIANT_B = "-TGGGTACGTACGTTGCAACGTATCTAGGCTC--"
 
 @pytest.fixture(scope="module")
 def outbreak():
-    return cgrjax.simulate_outbreak(SMALL)
+    return cgrjax.simulate(SMALL)
 
 
 @pytest.fixture
@@ -114,7 +115,7 @@ def test_a_mutation_of_half_a_strain_does_not_define_it():
 
 
 def test_distances_between_rows_are_scipys():
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((9, 9), length=500, missing=0))
+    rows, _ = cgrjax.simulate(Outbreak((9, 9), length=500, missing=0))
     header, table = cgrjax.strains(rows).tables["sequence_distances"]
     expected = 500 * squareform(pdist([list(rows[name].encode()) for name in header[1:]], "hamming"))
     np.testing.assert_allclose([row[1:] for row in table], expected)
@@ -155,7 +156,7 @@ def test_columns_of_padding_make_no_row_look_missing(outbreak):
 
 
 def test_a_row_without_the_telling_sites_is_not_confident():
-    rows, _ = cgrjax.simulate_outbreak(Outbreak((20, 20), length=600, private=0, missing=0))
+    rows, _ = cgrjax.simulate(Outbreak((20, 20), length=600, private=0, missing=0))
     masked = "".join(a if a == b else "N" for a, b in zip(*set(rows.values()), strict=True))
     found = cgrjax.strains(rows | {"masked": masked})
     assert found.confidence.round(3).tolist() == [1] * 40 + [0.5]
@@ -163,7 +164,7 @@ def test_a_row_without_the_telling_sites_is_not_confident():
 
 
 def test_predict_places_new_rows_and_refuses_strangers(tmp_path):
-    rows, labels = cgrjax.simulate_outbreak(Outbreak((60, 40, 20, 5), length=2000, defining=25, private=2))
+    rows, labels = cgrjax.simulate(Outbreak((60, 40, 20, 5), length=2000, defining=25, private=2))
     known = {name: rows[name] for name in list(rows)[::2] if labels[name] != "strain4"}
     cgrjax.strains(known, out=tmp_path)
     placed = cgrjax.predict(tmp_path, rows | {"random": random_row(2000), "lost": "N" * 2000})

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cgrjax.api.references import Evaluation, References, evaluate, read_references, write_tables
+from cgrjax.api.references import Evaluation, References, evaluate, read_references
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments
+from cgrjax.io.run import Run, write_assignments, write_tables
 from cgrjax.maths.folds import Ints, score_folds
 from cgrjax.methods.classify.answers import give_answers
 from cgrjax.methods.classify.validation import cross_validate, draw_folds

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,13 @@ from cgrjax.errors import DataError, require
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.lineages import read_lineages
 from cgrjax.io.records import Inputs
-from cgrjax.io.run import write_table
 from cgrjax.io.sequences import read_sequences
 from cgrjax.maths.calibration import calibration_bins, calibration_error
 from cgrjax.maths.folds import Ints
 from cgrjax.methods.classify.answers import Answer, Taxonomy
-from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.results import UNASSIGNED, Assignments, Tables
 from cgrjax.runtime import log
 from cgrjax.sequences import Codes, Sequences, why_unusable
-
-Tables = dict[str, list[dict[str, Any]]]
-"""The rows of each table, by the name of its file less `.tsv`."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,10 +93,3 @@ def evaluate(references: References, answers: Sequence[Answer]) -> Evaluation:
     for row, answer in zip(references.rows, answers, strict=True):
         every[row] = answer
     return replace(Evaluation(**vars(as_assignments(references.sequences.ids, every))), scores=scores, tables=tables)
-
-
-def write_tables(folder: Path, tables: Tables) -> None:
-    for name, rows in tables.items():
-        if rows:
-            cells = ([round(cell, 4) if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
-            write_table(folder / f"{name}.tsv", list(rows[0]), cells)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cgrjax.api.references import References, Tables, read_references, write_tables
+from cgrjax.api.references import References, read_references
 from cgrjax.configs.classify import DEFAULT_FOLDS, Regions
 from cgrjax.configs.common import DEFAULT_SEED, check_seed
 from cgrjax.errors import DataError, require
@@ -16,7 +16,7 @@ from cgrjax.io.arrays import image_name
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.regions import read_regions, write_flip_book
-from cgrjax.io.run import Run
+from cgrjax.io.run import Run, write_tables
 from cgrjax.maths.folds import Ints, score_folds
 from cgrjax.maths.kmeans import Floats
 from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
@@ -25,6 +25,7 @@ from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
 from cgrjax.methods.regions.substrings import best_substrings
 from cgrjax.report.page import write_report
 from cgrjax.report.regions import regions_page
+from cgrjax.results import Tables
 from cgrjax.runtime import cache_compilations, log, progress
 from cgrjax.sequences import MIN_LENGTH, Codes, Sequences, reverse_complement
 

@@ -20,7 +20,7 @@ from cgrjax.ensemble.vote import renumber_like
 from cgrjax.errors import require
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments, write_table
+from cgrjax.io.run import Run, write_assignments, write_tables
 from cgrjax.io.sequences import read_sequences
 from cgrjax.landmarks.survey import Survey
 from cgrjax.maths.stability import by_first_appearance
@@ -92,8 +92,7 @@ def sweep(
             with run.saving(usable.sequences.files, chosen=chosen) as folder:
                 write_assignments(folder, assignments)
                 write_report(run, folder, sweep_page, rows, spread, chosen, assignments, scorer.labels)
-                for name, table in (("sweep.tsv", rows), ("spread.tsv", spread)):
-                    write_table(folder / name, list(table[0]), (list(row.values()) for row in table))
+                write_tables(folder, {"sweep": rows, "spread": spread})
     return result
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrjax.api.references import Evaluation, as_assignments, evaluate, read_references, write_tables
+from cgrjax.api.references import Evaluation, as_assignments, evaluate, read_references
 from cgrjax.configs.classify import CLASSIFY_METHODS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.model import write_model
 from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments
+from cgrjax.io.run import Run, write_assignments, write_tables
 from cgrjax.io.sequences import read_sequences
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.answers import Answer, Taxonomy, give_answers

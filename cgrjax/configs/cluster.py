@@ -25,7 +25,7 @@ class OnLandmarks(ClusterMethod):
     """Its `fit` gets a `Landscape` in place of the sequences, and so sees neither input order nor strand."""
 
     features: FeatureName = "spaced"
-    """What is compared: background-corrected spaced words of both strands, or raw 6-mer frequencies."""
+    """What is compared: corrected spaced words, raw 6-mer frequencies, or SpecGMM's or ML-DSP's spectra."""
     landmarks: int = DEFAULT_LANDMARKS
     """The most sequences to learn from. The others are placed by their similarity to these."""
 
@@ -72,7 +72,7 @@ class KMeans(ClusterMethod):
     name = "kmeans"
 
     features: FeatureName = "kmers"
-    """What is compared: raw 6-mer frequencies, or background-corrected spaced words of both strands."""
+    """What is compared: raw 6-mer frequencies, corrected spaced words, or SpecGMM's or ML-DSP's spectra."""
 
 
 @dataclass(frozen=True)

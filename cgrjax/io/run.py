@@ -17,7 +17,7 @@ from typing import Any
 
 from cgrjax.errors import DataError
 from cgrjax.io.records import STANDARD_INPUT, PathLike
-from cgrjax.results import Assignments
+from cgrjax.results import Assignments, Tables
 from cgrjax.runtime import is_first_host
 
 FORMAT_VERSION = 1
@@ -138,6 +138,13 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         writer.writerow(header)
         writer.writerows(rows)
+
+
+def write_tables(folder: Path, tables: Tables) -> None:
+    for name, rows in tables.items():
+        if rows:
+            cells = ([round(cell, 4) if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+            write_table(folder / f"{name}.tsv", list(rows[0]), cells)
 
 
 def write_assignments(folder: Path, assignments: Assignments) -> None:
