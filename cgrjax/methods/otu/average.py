@@ -1,4 +1,4 @@
-"""Average linkage in linear time and memory.
+"""Average linkage from a few links for each sequence.
 
 Each sequence is linked to its nearest among the sequences before it. Their order is random, so even a crowd
 of near-copies has links to the outside, from its first members. The links are then taken from the shortest up.
