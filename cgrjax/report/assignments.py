@@ -152,7 +152,7 @@ def confusion_figure(
         xgap=2,
         ygap=2,
         text=[
-            [f"{n or ''}" if n < 10_000 or len(row) < 20 else f"{n / 1000:.0f}k" for n in row] for row in table.tolist()
+            [f"{n or ''}" if n < 1000 or len(row) < 20 else f"{n / 1000:.0f}k" for n in row] for row in table.tolist()
         ],
         texttemplate="%{text}",
         textfont={"size": 13 if len(answers) < 12 else 10},

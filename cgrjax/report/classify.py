@@ -42,8 +42,11 @@ def classify_page(result: Assignments, tables: dict[str, list[Row]]) -> Page:
 
 def _checks(result: Assignments, sizes: Counter[str], metrics: list[Row], gap: float) -> list[Check]:
     accuracy, commonest = result.scores["accuracy"], max(sizes.values()) / sizes.total()
-    text = "Each reference was hidden while it was named. Always giving the commonest label would score"
-    checks = [Check.of(accuracy >= 0.9 and accuracy > commonest, f"{text} {percent(commonest)}.")]
+    text = (
+        f"The classifier misses the label of {percent(1 - accuracy)} of the references that it has not seen. "
+        f"Always giving the commonest label would miss {percent(1 - commonest)}."
+    )
+    checks = [Check.of(accuracy >= 0.9 and accuracy > commonest, text)]
     if result.scores["unassigned"] < 1:
         text = f"Confidence differs from the share of right answers by {100 * gap:.1f} points on average."
         checks.append(Check.of(gap <= CALIBRATED, text))
@@ -55,7 +58,7 @@ def _checks(result: Assignments, sizes: Counter[str], metrics: list[Row], gap: f
     if apart := next((row for row in metrics if row["folds"] == "separated"), None):
         text = f"With close relatives kept in one fold, accuracy is {percent(apart['accuracy'])}."
         return [*checks, Check.of(apart["accuracy"] >= 0.9, f"{text} Expect that for sequences unlike the references.")]
-    text = "Close relatives among the references make the test easy. To keep them apart, use crossval --identity."
+    text = "Close relatives may make this test too easy; crossval --identity keeps them apart."
     return [*checks, Check("note", text)]
 
 
