@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Ints
 from cgrjax.sequences import ALPHABET, FOREIGN, Codes, Origin
 
-Indices = NDArray[np.intp]
 Planes = NDArray[np.uint64]
 """[..., 3, words]: the three bits of each cell's code, 64 columns to a word. The last is set where there is no base."""
 
@@ -84,7 +84,7 @@ class Alignment(Origin):
     def __repr__(self) -> str:
         return f"<alignment of {len(self):,} rows and {self.width:,} columns>"
 
-    def codes(self, rows: Indices, columns: Indices) -> Codes:
+    def codes(self, rows: Ints, columns: Ints) -> Codes:
         """[rows, columns]"""
         places, masks = columns >> 3, (128 >> (columns & 7)).astype(np.uint8)
         parts = []
@@ -93,7 +93,7 @@ class Alignment(Origin):
             parts.append(bits[:, 0] + 2 * bits[:, 1] + 4 * bits[:, 2])
         return np.concatenate(parts)
 
-    def count(self, rows: Indices) -> NDArray[np.int32]:
+    def count(self, rows: Ints) -> NDArray[np.int32]:
         """[6, columns]: how many of the rows hold each code."""
         sums = np.zeros((5, 64 * self.planes.shape[2]), np.int32)
         for block in blocks(rows, self.width // 8):
@@ -104,11 +104,11 @@ class Alignment(Origin):
         c = low - t - gap
         return np.stack([len(rows) - c - high - blank, c, high - t, t, blank - gap, gap])
 
-    def compare_to(self, rows: Indices, other: Planes) -> NDArray[np.int32]:
+    def compare_to(self, rows: Ints, other: Planes) -> NDArray[np.int32]:
         """`compare` for each of the rows and one other [3, words]: [2, rows]."""
         return np.hstack([compare(self.planes[block], other) for block in blocks(rows, self.width // 2)])
 
-    def content_order(self) -> Indices:
+    def content_order(self) -> Ints:
         """The rows by a checksum of their cells. The input's order leaves no trace, and any part is a random sample."""
         checksums = np.array([zlib.crc32(row.data) for row in self.planes], np.int64)
         order = np.lexsort((np.array(self.ids), checksums))

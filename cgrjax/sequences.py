@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.common import MAX_SPAN
 
 Codes = NDArray[np.uint8]
@@ -84,7 +85,7 @@ def why_unusable(codes: Codes) -> str:
     return ""
 
 
-def merge_repeats(sequences: Sequence[Codes], *, stranded: bool = True) -> tuple[list[Codes], NDArray[np.intp]]:
+def merge_repeats(sequences: Sequence[Codes], *, stranded: bool = True) -> tuple[list[Codes], Ints]:
     """The distinct sequences, whichever their strand, and the place of each input among them [n].
 
     They come sorted by a hash of their content. So the input's order leaves no trace,

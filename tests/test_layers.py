@@ -11,7 +11,7 @@ import cgrjax
 
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
-    {"errors"},
+    {"arrays", "errors"},
     {"alignment", "configs", "results", "runtime", "sequences"},
     {"maths"},
     {"features"},

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.api.hosts import resumable
+from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import CLUSTER_METHODS, DEFAULT_LANDMARKS, ClusterMethod, Contrastive, OnLandmarks
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
@@ -79,7 +80,7 @@ def cluster(
     run = Run("cluster", out, force=force, method=config, num_clusters=num_clusters, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
-    run.lap("read")
+    run.has_read(sequences.files)
     with resumable(run, sequences.codes, every=checkpoint_every):
         result = _cluster(Usable(sequences), num_clusters, config, seed)
         run.lap("cluster")
@@ -87,7 +88,7 @@ def cluster(
             result = replace(result, scores=score_clusters(truth, result.answers))
             run.lap("score")
         if run.out:
-            with run.saving(sequences.files, num_clusters=len(result.profiles), scores=result.scores) as folder:
+            with run.saving(num_clusters=len(result.profiles), scores=result.scores) as folder:
                 write_clustering(folder, result)
                 write_report(run, folder, cluster_page, result, truth, sequences)
                 if fasta:
@@ -115,7 +116,7 @@ class Usable:
         self.ids = [sequences.ids[row] for row in self.rows]
         self.codes = [sequences.codes[row] for row in self.rows]
 
-    def distinct(self, num_clusters: int) -> tuple[list[Codes], NDArray[np.intp]]:
+    def distinct(self, num_clusters: int) -> tuple[list[Codes], Ints]:
         """As `merge_repeats`, if that leaves enough for so many clusters."""
         if not self.codes:
             raise DataError(f"no sequence can be used; the first, {self.sequences.ids[0]!r}: {self.notes[0]}")
@@ -130,13 +131,13 @@ class Usable:
         spread[self.rows] = values
         return spread
 
-    def assign(self, groups: NDArray[np.intp], confidence: NDArray[Any], numbers: NDArray[np.intp]) -> Assignments:
+    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints) -> Assignments:
         answers = name_groups(self.spread(groups, -1), numbers)
         notes = [note or UNLIKE * (answer == UNASSIGNED) for note, answer in zip(self.notes, answers, strict=True)]
         return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes)
 
 
-def survey_landmarks(distinct: list[Codes], places: NDArray[np.intp], limit: int, num_clusters: int) -> Survey:
+def survey_landmarks(distinct: list[Codes], places: Ints, limit: int, num_clusters: int) -> Survey:
     enough = len(distinct) <= limit or 4 * num_clusters <= limit
     require(enough, f"{limit} landmarks serve at most {limit // 4} clusters; raise --landmarks")
     return Survey.for_learning(distinct, places, limit, num_clusters)

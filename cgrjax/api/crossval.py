@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from cgrjax.api.references import Evaluation, References, evaluate, read_references
+from cgrjax.arrays import Ints
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.run import Run, write_assignments, write_tables
-from cgrjax.maths.folds import Ints, score_folds
+from cgrjax.maths.folds import score_folds
 from cgrjax.methods.classify.answers import give_answers
 from cgrjax.methods.classify.validation import cross_validate, draw_folds
 from cgrjax.report.classify import classify_page
@@ -49,7 +50,7 @@ def crossval(
     settings = {"folds": folds, "identity": identity, "lineage": lineage, "per_file": per_file, "seed": seed}
     run = Run("crossval", out, force=force, method=config, **settings)
     references = read_references(inputs, labels, lineage, per_file=per_file)
-    run.lap("read")
+    run.has_read(references.sequences.files)
     splits = {"random": split(references, folds, seed)}
     if identity is not None:
         splits["separated"] = split(references, folds, seed, identity)
@@ -60,7 +61,7 @@ def crossval(
             result.tables[name] += separated.tables[name]
     run.lap("crossval")
     if run.out:
-        with run.saving(references.sequences.files, scores=result.scores) as folder:
+        with run.saving(scores=result.scores) as folder:
             write_assignments(folder, result)
             write_tables(folder, result.tables)
             write_report(run, folder, classify_page, result, result.tables)

@@ -57,7 +57,7 @@ def export_features(
     check_seed(seed)
     run = Run("features", out, force=force, features=settings, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
-    run.lap("read")
+    run.has_read(sequences.files)
     cache_compilations()
     ids, mixture = sequences.ids, None
     if isinstance(settings, Words):
@@ -79,7 +79,7 @@ def export_features(
         chunks = (spectra.whole_spectra(chunk, length, settings) for chunk in parts)
     if not run.out:
         return Features(ids, np.concatenate(list(chunks)))
-    with run.saving(sequences.files) as folder:
+    with run.saving() as folder:
         write_rows(folder / "features.npy", len(ids), chunks)
         write_table(folder / "ids.tsv", ("row", "sequence_id"), enumerate(ids))
         if isinstance(settings, Words):

@@ -32,9 +32,9 @@ def predict(
     if saved.kind not in KINDS:
         raise DataError(f"{model}: this cgrjax knows no model of the kind {saved.kind!r}; upgrade cgrjax")
     result, files = import_module(f"cgrjax.api.{saved.kind}").place(saved, inputs, per_file=per_file)
-    run.lap("predict")
+    run.has_read(files, "predict")
     if run.out:
-        with run.saving(files) as folder:
+        with run.saving() as folder:
             write_assignments(folder, result)
             write_report(run, folder, predict_page, result, saved.kind)
     return result

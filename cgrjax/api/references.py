@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
 from cgrjax.io.labels import LabelSource, read_labels
@@ -14,7 +15,6 @@ from cgrjax.io.lineages import read_lineages
 from cgrjax.io.records import Inputs
 from cgrjax.io.sequences import read_sequences
 from cgrjax.maths.calibration import calibration_bins, calibration_error
-from cgrjax.maths.folds import Ints
 from cgrjax.methods.classify.answers import Answer, Taxonomy
 from cgrjax.results import UNASSIGNED, Assignments, Tables
 from cgrjax.runtime import log

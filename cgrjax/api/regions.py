@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cgrjax.api.references import References, read_references
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.classify import DEFAULT_FOLDS, Regions
 from cgrjax.configs.common import DEFAULT_SEED, check_seed
 from cgrjax.errors import DataError, require
@@ -17,8 +18,7 @@ from cgrjax.io.labels import LabelSource
 from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.regions import read_regions, write_flip_book
 from cgrjax.io.run import Run, write_tables
-from cgrjax.maths.folds import Ints, score_folds
-from cgrjax.maths.kmeans import Floats
+from cgrjax.maths.folds import score_folds
 from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
 from cgrjax.methods.regions import windows
 from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
@@ -67,7 +67,7 @@ def regions(
     require(folds >= 2, f"--folds must be at least 2, not {folds}")
     run = Run("regions", out, force=force, regions=settings, folds=folds, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, (), per_file=per_file)
-    run.lap("read")
+    run.has_read(references.sequences.files)
     cache_compilations()
     layout = _locate(references, settings)
     complete = _long_enough(layout.bounds).min(axis=1)
@@ -86,7 +86,7 @@ def regions(
         drawn = windows.spectrograms([codes[row] for row in rows])
         pictures[names[number]] = {ids[row]: own for row, own in zip(rows, drawn, strict=True)}
     if run.out:
-        with run.saving(references.sequences.files) as folder:
+        with run.saving() as folder:
             write_tables(folder, tables)
             write_report(run, folder, regions_page, tables, pictures, WHOLE)
             (folder / "spectrograms").mkdir()

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cgrjax.alignment import GAP, MISSING, Alignment, Indices, compare_pairs, decode_row, pack
+from cgrjax.alignment import GAP, MISSING, Alignment, compare_pairs, decode_row, pack
+from cgrjax.arrays import Ints
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Published, StrainMethod, Trees
 from cgrjax.errors import DataError, require
@@ -93,7 +94,7 @@ def strains(
     if reference is not None and reference not in alignment.ids:
         raise DataError(f"{_source(alignment)}no row has the id {reference!r}; the first is {alignment.ids[0]!r}")
     truth = read_labels(labels, alignment)
-    run.lap("read")
+    run.has_read(alignment.files)
     sample, typical, notes = _choose_rows(alignment)
     # The default method's products are small: waking threads for each would cost more than it saves.
     with threadpool_limits(1 if isinstance(config, Adaptive) else None):
@@ -108,7 +109,7 @@ def strains(
         result = replace(result, scores=score_clusters(truth, result.answers))
         run.lap("score")
     if run.out:
-        with run.saving(alignment.files, scores=result.scores, min_entropy=fit.min_entropy) as folder:
+        with run.saving(scores=result.scores, min_entropy=fit.min_entropy) as folder:
             result.write(folder)
             write_report(run, folder, strains_page, result, result.tables, result.trees["sequences"], truth)
             write_model(folder, Model("strains", {"method": config.name}, profiles.to_arrays()))
@@ -162,7 +163,7 @@ def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: i
     return fit._replace(groups=number_by_size(fit.groups)[fit.groups] - 1)
 
 
-def _assign(alignment: Alignment, rows: Indices, placed: Placement, notes: list[str]) -> Assignments:
+def _assign(alignment: Alignment, rows: Ints, placed: Placement, notes: list[str]) -> Assignments:
     groups, confidence = np.full(len(alignment), -1), np.zeros(len(alignment))
     groups[rows], confidence[rows] = placed.groups, placed.confidence
     for row, note in zip(rows.tolist(), placed.notes, strict=True):

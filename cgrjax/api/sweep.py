@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.api.cluster import Usable, survey_landmarks
 from cgrjax.api.hosts import resumable
 from cgrjax.api.sweep_tables import Outcome, Row, Scorer, Sweep, spread_rows, stable_rows
+from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive, OnLandmarks
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.sweep import Grid, grid_points
@@ -30,7 +30,7 @@ from cgrjax.results import Assignments, Grouping, number_by_size
 from cgrjax.runtime import cache_compilations
 from cgrjax.sequences import Sequences
 
-Extension = Callable[[Grouping], tuple[NDArray[np.intp], NDArray[np.intp]]]
+Extension = Callable[[Grouping], tuple[Ints, Ints]]
 """From a method's answer to the groups of all n sequences, and the row of that answer that speaks for each."""
 
 
@@ -72,7 +72,7 @@ def sweep(
     run = Run("sweep", out, force=force, method=config, **settings)
     usable = Usable(read_sequences(inputs, per_file=per_file))
     scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
-    run.lap("read")
+    run.has_read(usable.sequences.files)
     with resumable(run, usable.sequences.codes, every=checkpoint_every):
         trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]
         outcomes, rows, spread, candidates = _outcomes(usable, num_clusters, trials, scorer), [], [], []
@@ -89,7 +89,7 @@ def sweep(
         result = Sweep(rows, spread, chosen, assignments)
         run.lap("sweep")
         if run.out:
-            with run.saving(usable.sequences.files, chosen=chosen) as folder:
+            with run.saving(chosen=chosen) as folder:
                 write_assignments(folder, assignments)
                 write_report(run, folder, sweep_page, rows, spread, chosen, assignments, scorer.labels)
                 write_tables(folder, {"sweep": rows, "spread": spread})
@@ -118,7 +118,7 @@ def _beyond_landmarks(survey: Survey) -> Extension:
     speakers = own_rows[survey.places]
 
     @cache  # many seeds agree
-    def extend(groups: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def extend(groups: tuple[int, ...]) -> tuple[Ints, Ints]:
         if speakers.min() >= 0:
             return np.array(groups)[speakers], speakers
         placed = survey.extend(Grouping(np.array(groups), np.ones(len(groups))), [], 0).placed

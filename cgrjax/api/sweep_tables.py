@@ -8,11 +8,11 @@ from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.ensemble.vote import hard_vote, match_members, soft_vote
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.maths.metrics import score_clusters
 from cgrjax.maths.stability import adjusted_rand_indices, by_first_appearance
 from cgrjax.results import Assignments, name_groups
@@ -53,7 +53,7 @@ class Sweep:
 class Outcome(NamedTuple):
     """The answers of one ensemble, and then of each of its members."""
 
-    groups: NDArray[np.intp]
+    groups: Ints
     """[1 + members, n]"""
     rows: list[Row]
 
@@ -65,7 +65,7 @@ class Scorer:
         self.labels, self.usable = labels, usable
         self._known: dict[bytes, Row] = {}
 
-    def outcome(self, groups: NDArray[np.intp], probabilities: Floats, losses: Floats) -> Outcome:
+    def outcome(self, groups: Ints, probabilities: Floats, losses: Floats) -> Outcome:
         """From the vote [n], and the members' probabilities [members, n, K] and losses [members, steps]."""
         answers = np.vstack([groups, np.where(groups < 0, -1, probabilities.argmax(axis=2))])
         last = losses[:, -max(losses.shape[1] // 10, 1) :].mean(axis=1)  # one batch's loss is noisy
@@ -81,7 +81,7 @@ class Scorer:
                 rows[0][name] = self._scores(np.where(groups < 0, -1, voted))["accuracy"]
         return Outcome(answers, rows)
 
-    def _scores(self, groups: NDArray[np.intp]) -> Row:
+    def _scores(self, groups: Ints) -> Row:
         if not self.labels:
             return {}
         everyone = np.full(len(self.labels), -1)
@@ -91,7 +91,7 @@ class Scorer:
             self._known[key] = score_clusters(self.labels, name_groups(everyone, np.arange(everyone.max() + 1)))
         return self._known[key]
 
-    def _match_labels(self, probabilities: Floats) -> NDArray[np.intp]:
+    def _match_labels(self, probabilities: Floats) -> Ints:
         """The research codes' column orders [members, K]. They need the labels, so their vote is only ever a score."""
         assert self.labels
         count, labels = probabilities.shape[2], [self.labels[row] for row in self.usable]

@@ -51,7 +51,7 @@ def train(
     run = Run("train", out, force=force, method=config, lineage=lineage, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, lineage, per_file=per_file)
     sequences, taxonomy = references.sequences, references.taxonomy
-    run.lap("read")
+    run.has_read(sequences.files)
     classifier, verdicts = pipeline.fit(references.codes, references.classes, taxonomy.numbers(), config, seed)
     others = sorted(set(range(len(sequences))) - set(references.rows))
     for row, answer in zip(
@@ -66,7 +66,7 @@ def train(
     run.lap("train")
     if run.out:
         settings = {"method": config.name, "config": asdict(config), **taxonomy._asdict()}
-        with run.saving(sequences.files, scores=result.scores) as folder:
+        with run.saving(scores=result.scores) as folder:
             write_model(folder, Model("train", settings, classifier.to_arrays()))
             write_assignments(folder, result)
             write_tables(folder, result.tables)

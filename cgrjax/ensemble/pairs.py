@@ -13,13 +13,13 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from cgrjax.arrays import Floats
 from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.study import Plan, Trial
 from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapshot_steps, take
 from cgrjax.ensemble.vote import follow, followed_rows, renumber_like
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.networks import Heads
 from cgrjax.results import Grouping
 

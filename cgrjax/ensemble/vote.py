@@ -1,16 +1,16 @@
 """The members number their clusters as they like. Match them to each other, never to labels, and vote."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from cgrjax.maths.kmeans import Floats, kmeans, one_hot, squared_distances
+from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.kmeans import kmeans, one_hot, squared_distances
 
 MOST_FOLLOWED = 256
 
 
-def match_members(probabilities: Floats) -> NDArray[np.intp]:
+def match_members(probabilities: Floats) -> Ints:
     """Column orders [members, K] that line tables [members, n, K] up with the member that most agree with."""
     overlaps = [[reference.T @ other for other in probabilities] for reference in probabilities]
     orders = np.array([[linear_sum_assignment(table, maximize=True)[1] for table in row] for row in overlaps])
@@ -18,12 +18,12 @@ def match_members(probabilities: Floats) -> NDArray[np.intp]:
     return orders[agreement.argmax()]
 
 
-def soft_vote(probabilities: Floats, orders: NDArray[np.intp]) -> Floats:
+def soft_vote(probabilities: Floats, orders: Ints) -> Floats:
     """The mean [n, K] of the members' tables [members, n, K], each in its column order [members, K]."""
     return np.take_along_axis(probabilities, orders[:, None, :], axis=2).mean(axis=0)
 
 
-def hard_vote(probabilities: Floats, orders: NDArray[np.intp]) -> Floats:
+def hard_vote(probabilities: Floats, orders: Ints) -> Floats:
     """The share of the members [n, K] that put each sequence in each cluster."""
     return soft_vote(one_hot(probabilities.argmax(axis=2), probabilities.shape[2]), orders)
 
@@ -44,7 +44,7 @@ def followed_rows(n: int, most: int = MOST_FOLLOWED) -> slice:
     return slice(0, n, -(-n // min(most, MOST_FOLLOWED)))
 
 
-def follow(snapshots: Floats, probabilities: Floats, groups: NDArray[np.intp]) -> Floats:
+def follow(snapshots: Floats, probabilities: Floats, groups: Ints) -> Floats:
     """The members' mean probabilities [points, rows, groups], from their logits [members, points, rows, K].
 
     Each output counts for the group [n] that it stands for most in the end, by `probabilities` [members, n, K].
@@ -53,7 +53,7 @@ def follow(snapshots: Floats, probabilities: Floats, groups: NDArray[np.intp]) -
     return (softmax(snapshots, axis=3) @ one_hot(overlaps.argmax(axis=2), groups.max() + 1)[:, None]).mean(axis=0)
 
 
-def renumber_like(groups: NDArray[np.intp], reference: NDArray[np.intp]) -> NDArray[np.intp]:
+def renumber_like(groups: Ints, reference: Ints) -> Ints:
     """Groups [n] under the numbers of their one-to-one best matches in `reference` [n]; -1 for those left over.
 
     >>> renumber_like(np.array([0, 0, 1, 1, 2]), np.array([1, 1, 0, 0, 0])).tolist()

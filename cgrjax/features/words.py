@@ -15,6 +15,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.common import check_k
 from cgrjax.configs.features import check_pattern
 from cgrjax.maths.devices import one_at_a_time_on_cpu
@@ -123,7 +124,7 @@ def list_words(k: int) -> list[str]:
 
 
 @cache
-def word_cells(k: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def word_cells(k: int) -> tuple[Ints, Ints]:
     """The row and the column [4**k] of each word in an FCGR.
 
     C is top left, G top right, A bottom left and T bottom right. The last letter picks the quadrant.
@@ -133,13 +134,13 @@ def word_cells(k: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 @cache
-def reverse_complements(k: int) -> NDArray[np.intp]:
+def reverse_complements(k: int) -> Ints:
     """The index [4**k] of each word's reverse complement."""
     return 4 ** np.arange(k) @ (3 - _letters(k))
 
 
 @cache
-def canonical_words(k: int) -> NDArray[np.intp]:
+def canonical_words(k: int) -> Ints:
     """The indices of the words that come no later in the alphabet than their reverse complements."""
     return np.flatnonzero(np.arange(4**k) <= reverse_complements(k))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.otu import Molecule
 from cgrjax.errors import DataError, require
 from cgrjax.io.records import Inputs, Record, read_records
@@ -40,7 +41,7 @@ class Barcodes(Origin):
     """[n]: why a record cannot be used, or nothing."""
     distinct: list[Codes]
     """[d], in an order and on strands that the input's leave no trace in."""
-    places: NDArray[np.intp]
+    places: Ints
     """[n]: each record's sequence in `distinct`, or -1."""
     flipped: NDArray[np.bool_]
     """[n]: whether it stands there as its reverse complement."""

@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.errors import DataError
 from cgrjax.io.labels import ID_NAMES, read_rows
-from cgrjax.maths.kmeans import Floats
 
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
 _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)([.,]0{1,2})?")
 
 
-def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], NDArray[np.intp]]:
+def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     """The regions' names, and their bounds [n, regions, 2] from 0 with the end left out; (0, 0) where there is none."""
     cells = read_rows(path)
     rows = [[cell.casefold().replace(" ", "_") for cell in row] for row in cells]
@@ -24,7 +23,7 @@ def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], NDArray[np.
     if top is None:
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
     places = {name: row for row, name in enumerate(ids)}
-    bounds: dict[str, NDArray[np.intp]] = {}
+    bounds: dict[str, Ints] = {}
     for values in cells[top + 1 :]:
         row_names = [""] * (len(values) == len(rows[top]) + 1 and values[-1] != "")  # R writes no heading over them
         row = dict(zip(row_names + rows[top], values, strict=False))

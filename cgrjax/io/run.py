@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +19,7 @@ from typing import Any
 from cgrjax.errors import DataError
 from cgrjax.io.records import STANDARD_INPUT, PathLike
 from cgrjax.results import Assignments, Tables
-from cgrjax.runtime import is_first_host
+from cgrjax.runtime import count_cores, is_first_host
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -35,6 +36,7 @@ class Run:
         self.out = Path(out) if out is not None and is_first_host() else None
         self.timings: dict[str, float] = {}
         self.inputs: list[Path] = []
+        self._checksums: Iterator[str | None] = iter(())
         self._last_lap = time.perf_counter()
         if self.out:
             self._refuse_overwriting(self.out, [RECORD, ASSIGNMENTS])
@@ -49,22 +51,28 @@ class Run:
         now = time.perf_counter()
         self.timings[stage], self._last_lap = round(self.timings.get(stage, 0) + now - self._last_lap, 3), now
 
+    def has_read(self, files: Iterable[Path], stage: str = "read") -> None:
+        """End the stage that read these files. A spare core takes their checksums while the work goes on."""
+        self.inputs = list(dict.fromkeys(files))
+        spare = self.out and count_cores() > 1
+        self._checksums = (ThreadPoolExecutor(1).map if spare else map)(_checksum, self.inputs)  # type: ignore[operator]
+        self.lap(stage)
+
     @contextmanager
-    def saving(self, inputs: Iterable[Path] = (), **facts: Any) -> Iterator[Path]:
+    def saving(self, **facts: Any) -> Iterator[Path]:
         """A scratch folder whose files replace the last run's once all are whole. `facts` join `run.json`."""
         assert self.out
         self.out.mkdir(parents=True, exist_ok=True)
-        self.inputs = list(dict.fromkeys(inputs))
         with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=self.out) as name:
             scratch = Path(name)
             yield scratch
             files = sorted(p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file())
-            checksums = {str(path): _checksum(path) for path in self.inputs}
+            checksums = dict(zip(map(str, self.inputs), self._checksums, strict=True))
             self.lap("write")
             write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
             self._refuse_overwriting(self.out, files)
             # The last run's other files would pass for this run's; but one that this run read must stay.
-            kept = {path.resolve() for path in (*map(Path, checksums), *(self.out / file for file in files))}
+            kept = {path.resolve() for path in (*self.inputs, *(self.out / file for file in files))}
             stale = [path for path in _listed_files(self.out, self.command) if path.resolve() not in kept]
             try:
                 _publish(scratch, self.out, files, stale)

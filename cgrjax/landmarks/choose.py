@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import SPACED_PATTERNS, signature_blocks
 from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, cosines_among, distance, products_with
 from cgrjax.runtime import progress
 from cgrjax.sequences import Codes
@@ -21,7 +20,7 @@ MOST_UNRELATED, MOST_REMOTE = 0.1, 0.02
 """More than these shares of such sequences are a part of the collection, not outliers."""
 
 
-def choose_landmarks(sequences: Sequence[Codes], copies: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
+def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int) -> Ints:
     """Rising rows [at most limit]: a random sample, topped up from the small groups that it missed."""
     if len(sequences) <= limit:
         return np.arange(len(sequences))
@@ -47,7 +46,7 @@ def _largest(cosines: Floats) -> Floats:
     return np.sort(cosines, axis=1)[:, -GROUP:].copy()
 
 
-def _fill_gaps(cosines: Floats, nearest: Floats, copies: NDArray[np.intp], limit: int) -> list[int]:
+def _fill_gaps(cosines: Floats, nearest: Floats, copies: Ints, limit: int) -> list[int]:
     """Greedily pick the candidates whose relatives [c, c] are much closer than their landmarks [c, GROUP]."""
     relatives = np.where(copies >= GROUP, 0, distance(_largest(np.hstack([cosines, nearest]))[:, 0]))
     chosen: list[int] = []
@@ -58,7 +57,7 @@ def _fill_gaps(cosines: Floats, nearest: Floats, copies: NDArray[np.intp], limit
     return chosen
 
 
-def without_outliers(landscape: Landscape, at_least: int) -> NDArray[np.intp]:
+def without_outliers(landscape: Landscape, at_least: int) -> Ints:
     """The rows to learn from, so that no contaminant uses up a cluster.
 
     Set aside are the few sequences with no relative, and those whose nearest relative is both

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import entr
 
+from cgrjax.arrays import Ints
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
 from cgrjax.maths.islands import CLEAR, NOISE
@@ -22,7 +22,7 @@ MOST_ESCAPE = 0.35
 
 
 class Cut(NamedTuple):
-    groups: NDArray[np.intp]
+    groups: Ints
     eigengap: float
     spread: float
     escape: float
@@ -86,7 +86,7 @@ def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
     return bool(width < NOISE or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
 
 
-def _agreement(first: NDArray[np.intp], second: NDArray[np.intp]) -> float:
+def _agreement(first: Ints, second: Ints) -> float:
     """Normalised mutual information."""
     joint = first * (second.max() + 1) + second
     one, other, both = (entr(np.bincount(groups) / len(groups)).sum() for groups in (first, second, joint))

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.maths import graph
 from cgrjax.maths.islands import SplitTree
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.similarity import blend, centred_similarity, distance
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
@@ -27,13 +26,13 @@ class Landscape:
     """[views, m, m]"""
     widths: Sequence[int]
     """The length of each view's vectors."""
-    copies: NDArray[np.intp]
+    copies: Ints
     """[m]: how often each sequence occurs in the input."""
 
     def __len__(self) -> int:
         return len(self.copies)
 
-    def select(self, rows: NDArray[np.intp]) -> "Landscape":
+    def select(self, rows: Ints) -> "Landscape":
         if len(rows) == len(self):
             return self
         return Landscape(self.cosines[:, rows][:, :, rows], self.widths, self.copies[rows])
@@ -73,7 +72,7 @@ class Landscape:
                 return self.graph_within(self.tree.cut(num_clusters), num_clusters)
         return found
 
-    def graph_within(self, islands: NDArray[np.intp], num_clusters: int) -> "Graph":
+    def graph_within(self, islands: Ints, num_clusters: int) -> "Graph":
         """The graph whose cuts into `num_clusters` nest in the given groups [m]."""
         affinity = self.affinity(num_clusters) * (islands[:, None] == islands)
         settled = islands.max() + 1 == num_clusters
@@ -85,12 +84,12 @@ class Graph(NamedTuple):
     num_clusters: int
     affinity: Floats
     """[m, m]"""
-    islands: NDArray[np.intp]
+    islands: Ints
     """[m]"""
     vectors: Floats | None
     """The leading eigenvectors [m, 3 · num_clusters]; None where the islands are the clusters."""
 
-    def cut(self, rng: np.random.Generator, excess: float = 1) -> NDArray[np.intp]:
+    def cut(self, rng: np.random.Generator, excess: float = 1) -> Ints:
         """Groups [m]: a spectral cut into `excess` (1 to 3) times too many, merged back by average linkage."""
         if self.vectors is None:
             return self.islands

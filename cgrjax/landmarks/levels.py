@@ -1,20 +1,20 @@
 """The structure above and below the clusters: their tree, nested levels, and small pieces."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import average, cut_tree, fcluster, ward
 from scipy.spatial.distance import squareform
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.graph import intersect
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.results import CountEvidence
 
 NUM_PIECES = 48
 MOST_LEVELS = 5
 
 
-def link_groups(landscape: Landscape, groups: NDArray[np.intp]) -> Floats:
+def link_groups(landscape: Landscape, groups: Ints) -> Floats:
     """A SciPy linkage [K - 1, 4] of the groups [m], by the mean distance between their members."""
     members = one_hot(groups, groups.max() + 1)
     members /= members.sum(axis=0)
@@ -31,9 +31,7 @@ def supported_counts(evidence: list[CountEvidence]) -> list[int]:
     return sorted((gaps or sorted(peaks, key=support.__getitem__, reverse=True))[:MOST_LEVELS])
 
 
-def nest_levels(
-    landscape: Landscape, groups: NDArray[np.intp], linkage: Floats, counts: list[int], seed: int
-) -> dict[int, NDArray[np.intp]]:
+def nest_levels(landscape: Landscape, groups: Ints, linkage: Floats, counts: list[int], seed: int) -> dict[int, Ints]:
     """{count: groups [m]}, rising. Coarser levels join whole groups along their tree, and finer ones split them."""
     levels = {k: cut_tree(linkage, k)[groups, 0] for k in counts if k <= len(linkage)}
     levels[len(linkage) + 1] = groups
@@ -45,7 +43,7 @@ def nest_levels(
     return levels
 
 
-def cut_pieces(landscape: Landscape, groups: NDArray[np.intp]) -> NDArray[np.intp]:
+def cut_pieces(landscape: Landscape, groups: Ints) -> Ints:
     """Compact pieces [m] that nest in the groups [m]."""
     if len(groups) < 8:
         return groups

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import SPACED_PATTERNS, spell_signature_word
 from cgrjax.landmarks.readout import Placement, Readout
-from cgrjax.maths.kmeans import Floats
 from cgrjax.results import Grouping, Profile
 from cgrjax.sequences import Codes, count_bases
 
@@ -18,7 +17,7 @@ def profile_clusters(
     ids: Sequence[str],
     sequences: Sequence[Codes],
     placed: Placement,
-    numbers: NDArray[np.intp],
+    numbers: Ints,
     readout: Readout,
     grouping: Grouping,
 ) -> list[Profile]:

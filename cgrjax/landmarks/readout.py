@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import signature_blocks
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, Block, blend, distance, products_with
 from cgrjax.runtime import progress
 from cgrjax.sequences import Codes
@@ -25,10 +26,10 @@ RIDGE = 0.1
 class Placement(NamedTuple):
     """Where each of n sequences lies."""
 
-    groups: NDArray[np.intp]
+    groups: Ints
     """-1 for a sequence unlike any cluster."""
     confidence: Floats
-    pieces: NDArray[np.intp]
+    pieces: Ints
     """The nearest piece of its group."""
     centrality: Floats
     """The cosine with its group's centre."""
@@ -36,7 +37,7 @@ class Placement(NamedTuple):
     """[n, EMBEDDING_SIZE]"""
 
     @classmethod
-    def gather(cls, parts: Sequence["Placement"], rows: NDArray[np.intp] | slice) -> "Placement":
+    def gather(cls, parts: Sequence["Placement"], rows: Ints | slice) -> "Placement":
         """Some rows of the parts, laid end to end."""
         return cls._make(np.concatenate(column)[rows] for column in zip(*parts, strict=True))
 
@@ -50,7 +51,7 @@ class Readout:
     the weights of a ridge regression that tells the groups apart."""
     lengths: Floats
     """[views, K + P + K]: what to multiply each by."""
-    piece_groups: NDArray[np.intp]
+    piece_groups: Ints
     """[P]"""
     radius: Floats
     """[]: a sequence further than this from every centre is unlike any cluster."""
@@ -89,7 +90,7 @@ class Readout:
             )
         return Placement.gather(parts, slice(len(sequences)))
 
-    def describe(self, cosines: Floats, groups: NDArray[np.intp], confidence: Floats) -> Placement:
+    def describe(self, cosines: Floats, groups: Ints, confidence: Floats) -> Placement:
         """From cosines with the centres [n, K + P], and the group [n] of each sequence."""
         to_pieces = cosines[:, self.num_groups :]
         pieces = np.where(self.piece_groups == groups[:, None], to_pieces, -np.inf).argmax(axis=1)
@@ -99,10 +100,10 @@ class Readout:
 
 def fit_readout(
     blocks: Sequence[Block],
-    rows: NDArray[np.intp],
+    rows: Ints,
     landscape: Landscape,
-    groups: NDArray[np.intp],
-    pieces: NDArray[np.intp],
+    groups: Ints,
+    pieces: Ints,
 ) -> tuple[Readout, Floats]:
     """The readout, and the landmarks' cosines with its centres [m, K + P], each left out of its own.
 

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.features.vectors import signature_blocks, vector_blocks
 from cgrjax.landmarks.choose import choose_landmarks, without_outliers
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.landmarks.levels import cut_pieces, link_groups, nest_levels
 from cgrjax.landmarks.readout import Placement, Readout, fit_readout
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.similarity import Block, cosines_among
 from cgrjax.results import Grouping
 from cgrjax.sequences import Codes
@@ -25,7 +24,7 @@ class Extended(NamedTuple):
     """A method's groups, carried over to all n sequences."""
 
     placed: Placement
-    levels: dict[int, NDArray[np.intp]]
+    levels: dict[int, Ints]
     """{count: groups [n]}"""
     readout: Readout
     linkage: Floats
@@ -36,23 +35,23 @@ class Survey:
     """n sequences, of which d are distinct, and m of those are landmarks."""
 
     distinct: Sequence[Codes]
-    places: NDArray[np.intp]
+    places: Ints
     """[n], among the distinct sequences."""
-    landmarks: NDArray[np.intp]
+    landmarks: Ints
     """[m], among the distinct sequences."""
     landscape: Landscape
     blocks: list[Block]
-    block_rows: NDArray[np.intp]
+    block_rows: Ints
     """[m]: where the blocks hold the landmarks' signatures."""
 
     @classmethod
-    def of(cls, distinct: Sequence[Codes], places: NDArray[np.intp], landmarks: NDArray[np.intp]) -> "Survey":
+    def of(cls, distinct: Sequence[Codes], places: Ints, landmarks: Ints) -> "Survey":
         blocks = list(signature_blocks([distinct[row] for row in landmarks]))
         landscape = _landscape(blocks, np.bincount(places)[landmarks])
         return cls(distinct, places, landmarks, landscape, blocks, np.arange(len(landmarks)))
 
     @classmethod
-    def for_learning(cls, distinct: Sequence[Codes], places: NDArray[np.intp], limit: int, at_least: int) -> "Survey":
+    def for_learning(cls, distinct: Sequence[Codes], places: Ints, limit: int, at_least: int) -> "Survey":
         """With up to `limit` landmarks that cover the collection, less its outliers."""
         survey = cls.of(distinct, places, choose_landmarks(distinct, np.bincount(places), limit))
         kept = without_outliers(survey.landscape, at_least)
@@ -95,5 +94,5 @@ def extend_complete(sequences: Sequence[Codes], grouping: Grouping) -> Extended:
     return extended._replace(placed=placed, levels={count: groups})
 
 
-def _landscape(blocks: list[Block], copies: NDArray[np.intp]) -> Landscape:
+def _landscape(blocks: list[Block], copies: Ints) -> Landscape:
     return Landscape(cosines_among(blocks, len(copies)), [view.shape[1] for view in blocks[0]], copies)

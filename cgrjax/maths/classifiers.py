@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.classify import ClassifierName
-from cgrjax.maths.folds import Ints
-from cgrjax.maths.kmeans import Floats, squared_distances
+from cgrjax.maths.kmeans import squared_distances
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.maths.kmeans import Floats
+from cgrjax.arrays import Floats
 
 
 def entropy(counts: NDArray[np.int32]) -> Floats:

@@ -3,12 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.maths.kmeans import Floats
-
-Weights = NDArray[np.intp]
+from cgrjax.arrays import Floats, Ints
 
 
-def neighbour_graph(distances: Floats, weights: Weights, neighbours: int) -> NDArray[np.bool_]:
+def neighbour_graph(distances: Floats, weights: Ints, neighbours: int) -> NDArray[np.bool_]:
     """[n, n]: whether either point is among the other's nearest. Ties are all in, so no order matters."""
     order = np.argsort(distances, axis=1)
     # A heap of identical rows would use up its neighbours on itself, and float free of its strain.
@@ -17,7 +15,7 @@ def neighbour_graph(distances: Floats, weights: Weights, neighbours: int) -> NDA
     return near | near.T
 
 
-def laplacian_eigenpairs(affinity: Floats, weights: Weights, count: int, *, normalised: bool) -> tuple[Floats, Floats]:
+def laplacian_eigenpairs(affinity: Floats, weights: Ints, count: int, *, normalised: bool) -> tuple[Floats, Floats]:
     """The smallest eigenvalues [count], rising, and their vectors [n, count], of D - A or of I - D^-½ A D^-½.
 
     The diagonal of `affinity` [n, n] joins identical rows, but no row to itself.
@@ -44,7 +42,7 @@ def geodesics(distances: Floats, graph: NDArray[np.bool_]) -> Floats:
     return np.where(reachable, paths, np.maximum(distances, paths[reachable].max()))
 
 
-def classical_scaling(distances: Floats, count: int, weights: Weights) -> Floats:
+def classical_scaling(distances: Floats, count: int, weights: Ints) -> Floats:
     """Coordinates [n, up to count] that best match distances [n, n]: U Λ^½ of the positive eigenvalues."""
     shares, root, squares = weights / weights.sum(), np.sqrt(weights), distances**2
     means = squares @ shares

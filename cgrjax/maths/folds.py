@@ -1,9 +1,8 @@
 """Folds for cross-validation, and the scores of a classifier on them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.intp]
+from cgrjax.arrays import Ints
 
 
 def places_in_class(classes: Ints) -> Ints:

@@ -1,10 +1,10 @@
 """Spectral cuts of a dense similarity graph."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh
 
-from cgrjax.maths.kmeans import Floats, KMeansFit, kmeans, one_hot
+from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.kmeans import KMeansFit, kmeans, one_hot
 
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
@@ -36,7 +36,7 @@ def spectral_cut(rng: np.random.Generator, vectors: Floats, num_clusters: int, *
     return kmeans(rng, unit_rows(vectors[:, :num_clusters]), num_clusters, restarts=restarts)
 
 
-def merge_by_affinity(affinity: Floats, groups: NDArray[np.intp], num_clusters: int) -> NDArray[np.intp]:
+def merge_by_affinity(affinity: Floats, groups: Ints, num_clusters: int) -> Ints:
     """Average linkage: join the two groups with the largest share of each other's edges, until few enough remain."""
     members = one_hot(groups, groups.max() + 1)
     links = members.T @ affinity @ members
@@ -51,12 +51,12 @@ def merge_by_affinity(affinity: Floats, groups: NDArray[np.intp], num_clusters: 
     return np.unique(groups, return_inverse=True)[1]
 
 
-def intersect(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.intp]:
+def intersect(first: Ints, second: Ints) -> Ints:
     """Groups [n] of the items that share both a first and a second group."""
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
-def lowest_silhouette(distances: Floats, groups: NDArray[np.intp]) -> float:
+def lowest_silhouette(distances: Floats, groups: Ints) -> float:
     """The mean silhouette of the worst of two or more groups [n], from distances [n, n]. A lone item has 0."""
     members = one_hot(groups, groups.max() + 1)
     sizes, sums = members.sum(axis=0), distances @ members

@@ -7,12 +7,12 @@ beside it. Islands are found first, in an average-linkage tree, and no cluster t
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.graph import lowest_silhouette
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.maths.similarity import RELATED_COSINE, distance
 
 GAP_RATIO = 2
@@ -27,7 +27,7 @@ SMALLEST_MEAN_ISLAND = 12
 class SplitTree:
     """The splits of an average-linkage tree of m sequences, and the strength of each."""
 
-    def __init__(self, cosines: Floats, copies: NDArray[np.intp]) -> None:
+    def __init__(self, cosines: Floats, copies: Ints) -> None:
         """From cosines [m, m], and how often each sequence occurs [m]."""
         self.cosines, self.copies, m = cosines, copies, len(cosines)
         merges = linkage(squareform(1 - cosines.clip(max=1), checks=False), "average") if m > 1 else np.empty((0, 4))
@@ -52,12 +52,12 @@ class SplitTree:
             return -1
         return lowest_silhouette(distance(self.cosines), groups)
 
-    def islands_for(self, num_clusters: int) -> NDArray[np.intp]:
+    def islands_for(self, num_clusters: int) -> Ints:
         """The island [m] of each sequence, with at most `num_clusters` islands."""
         # A few too many islands still tell that the tree can be trusted.
         return self.cut(min(max((n for n in self.gaps if n <= 2 * num_clusters), default=1), num_clusters))
 
-    def cut(self, count: int) -> NDArray[np.intp]:
+    def cut(self, count: int) -> Ints:
         """Groups [m] from the `count - 1` strongest splits."""
         m = len(self.cosines)
         if count == 1:
@@ -73,7 +73,7 @@ class SplitTree:
         names = np.unique(groups[:m][groups[:m] >= 0])
         return self._attach_strays(np.where(groups[:m] >= 0, np.searchsorted(names, groups[:m]), -1))
 
-    def _attach_strays(self, groups: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _attach_strays(self, groups: Ints) -> Ints:
         """Sequences without a group, and those whose place in the tree is chance, join the nearest centre."""
         others = self.cosines - np.diag(self.cosines.diagonal())
         stray = (groups < 0) | ((others.max(axis=1) < 2 * RELATED_COSINE) & (self.copies == 1))
@@ -84,7 +84,7 @@ class SplitTree:
         return np.unique(attached, return_inverse=True)[1]
 
 
-def _strengths(children: list[list[int]], between: Floats, copies: NDArray[np.intp]) -> Floats:
+def _strengths(children: list[list[int]], between: Floats, copies: Ints) -> Floats:
     """The strength [m - 1] of each merge, whose two sides have the mean cosine `between`.
 
     It is the distance between the sides, but at most four times the branch that separates them.

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+from cgrjax.arrays import Floats, Ints
+
 MAX_ITERATIONS = 100
 
 
 class KMeansFit(NamedTuple):
-    groups: NDArray[np.intp]
+    groups: Ints
     """[n]"""
     centres: Floats
     """[num_clusters, dimensions]"""
@@ -32,7 +33,7 @@ def squared_distances(points: Floats, centres: Floats) -> Floats:
     return np.maximum(lengths - 2 * points @ centres.T, 0)
 
 
-def one_hot(groups: NDArray[np.intp], num_clusters: int) -> NDArray[np.float32]:
+def one_hot(groups: Ints, num_clusters: int) -> NDArray[np.float32]:
     """[...] gives [..., num_clusters]; group -1 gives zeros."""
     return (groups[..., None] == np.arange(num_clusters)).astype(np.float32)
 

@@ -10,8 +10,9 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from cgrjax.arrays import Floats
 from cgrjax.maths.devices import AXIS, local_mesh
-from cgrjax.maths.kmeans import Floats, kmeans
+from cgrjax.maths.kmeans import kmeans
 
 CHUNK_ROWS = 512
 """The points of one step. They stay in the cache, and nothing else grows with the number of points."""

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from cgrjax.maths.kmeans import Floats
+from cgrjax.arrays import Floats
 
 BLOCK_ROWS = 128
 """Larger blocks are too large for the allocator to reuse, and mapping them afresh costs more than it saves."""

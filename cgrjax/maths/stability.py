@@ -1,12 +1,11 @@
 """How well answers agree with each other. No label is needed."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cgrjax.maths.kmeans import Floats
+from cgrjax.arrays import Floats, Ints
 
 
-def adjusted_rand_indices(groups: NDArray[np.intp], others: NDArray[np.intp]) -> Floats:
+def adjusted_rand_indices(groups: Ints, others: Ints) -> Floats:
     """The ARI [m] of one answer [n] with each of others [m, n]. Group -1 counts as a group.
 
     Two answers that put everything in one cluster get 0, not 1: a collapsed ensemble must not look stable.
@@ -24,7 +23,7 @@ def adjusted_rand_indices(groups: NDArray[np.intp], others: NDArray[np.intp]) ->
     return np.divide(pairs(tables) - chance, room, out=np.zeros(len(others)), where=room > 0)
 
 
-def by_first_appearance(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+def by_first_appearance(groups: Ints) -> Ints:
     """Renumber groups [n] so that equal partitions are equal arrays. Group -1 stays.
 
     >>> by_first_appearance(np.array([2, -1, 0, 2])).tolist()

@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cgrjax.maths.kmeans import Floats
+from cgrjax.arrays import Floats, Ints
 
 
 class Tree(NamedTuple):
     """The leaves are nodes 0 to n - 1. A node comes before its parent, so the root is last."""
 
-    parents: NDArray[np.intp]
+    parents: Ints
     """[nodes]; -1 for the root."""
     lengths: Floats
     """[nodes]: the length of the branch above each node."""

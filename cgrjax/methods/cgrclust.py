@@ -8,6 +8,7 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import CGRclust
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.pairs import PairBatches, PairStudy, Settings, most_voted
@@ -15,7 +16,6 @@ from cgrjax.ensemble.study import Trial, run_once
 from cgrjax.ensemble.vote import hard_vote, match_members, soft_vote
 from cgrjax.features.mimics import Mimic, mimic_counts, standardise
 from cgrjax.features.words import to_fcgr
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.losses import cluster_loss, contrastive_loss
 from cgrjax.maths.networks import Heads, TwinHeadCNN
 from cgrjax.results import Grouping

@@ -15,6 +15,7 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import DEFAULT_LANDMARKS, Contrastive
 from cgrjax.ensemble.layout import Footprint
 from cgrjax.ensemble.member import Recipe, Views
@@ -24,7 +25,7 @@ from cgrjax.ensemble.vote import follow, followed_rows, match_members, soft_vote
 from cgrjax.landmarks.landscape import Graph, Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs, unit_rows
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.maths.losses import cluster_loss, contrastive_loss
 from cgrjax.maths.networks import Heads, TwinHeadMLP
 from cgrjax.results import Grouping

@@ -9,13 +9,13 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import DeLUCS
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.pairs import PairBatches, PairStudy, Settings, most_voted
 from cgrjax.ensemble.study import Trial, run_once
 from cgrjax.ensemble.vote import hard_vote, match_members
 from cgrjax.features.mimics import Mimic, frequencies, mimic_counts, standardise
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.losses import iic_loss
 from cgrjax.maths.networks import DropoutMLP, Heads
 from cgrjax.results import Grouping

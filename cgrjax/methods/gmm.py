@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.mixture import GaussianMixture
 
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import GMM
 from cgrjax.errors import require
 from cgrjax.features.vectors import vector_blocks
-from cgrjax.maths.kmeans import Floats
 from cgrjax.results import Grouping
 from cgrjax.runtime import host_memory
 from cgrjax.sequences import Codes

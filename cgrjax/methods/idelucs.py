@@ -8,6 +8,7 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import IDeLUCS
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.pairs import PairBatches, PairStudy, Settings, most_voted
@@ -15,7 +16,6 @@ from cgrjax.ensemble.study import Trial, run_once
 from cgrjax.ensemble.vote import kmeans_vote
 from cgrjax.features.mimics import Mimic, frequencies, mimic_counts, standardise
 from cgrjax.features.words import canonical_words, reverse_complements
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.losses import contrastive_loss, iic_loss
 from cgrjax.maths.networks import DropoutMLP, Heads, SmallMLP
 from cgrjax.results import Grouping

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cgrjax.maths.folds import Ints
+from cgrjax.arrays import Ints
 from cgrjax.report import figures
 from cgrjax.report.figures import axis, bars, hover, named_axis, plot
 from cgrjax.report.page import MOST_ROWS, Check, Figure, Table, shorten

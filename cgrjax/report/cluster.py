@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.io.newick import from_newick
-from cgrjax.maths.folds import Ints
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels, count, percent

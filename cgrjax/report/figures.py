@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.maths.folds import Ints, places_in_class
+from cgrjax.arrays import Ints
+from cgrjax.maths.folds import places_in_class
 from cgrjax.maths.trees import Tree
 from cgrjax.report.page import Spec, shorten
 

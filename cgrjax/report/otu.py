@@ -1,7 +1,5 @@
 """The report of `cgrjax otu`. Each `result` is an `Otus`."""
 
-from typing import Any
-
 import numpy as np
 
 from cgrjax.report import assignments as shared
@@ -10,11 +8,12 @@ from cgrjax.report.assignments import count, percent
 from cgrjax.report.figures import axis, hover, line, plot
 from cgrjax.report.page import Check, Figure, Page, Table
 from cgrjax.results import UNASSIGNED
+from cgrjax.results.otu import Otus
 
 SIMILARITY = "The identity of each sequence with the centroid of its cluster."
 
 
-def otu_page(result: Any) -> Page:
+def otu_page(result: Otus) -> Page:
     identity, left = next(iter(result.levels)), result.answers.count(UNASSIGNED)
     placed, alone = len(result.ids) - left, sum(cluster.size == 1 for cluster in result.clusters)
     facts = {"sequences read": f"{len(result.ids):,}", "clusters": f"{len(result.clusters):,}"}
@@ -49,7 +48,7 @@ def otu_page(result: Any) -> Page:
     )
 
 
-def _threshold_checks(result: Any, identity: float) -> list[Check]:
+def _threshold_checks(result: Otus, identity: float) -> list[Check]:
     if not result.scores:
         return [Check("note", "A cluster is a species only at the right identity. Give --labels to find the best one.")]
     score, best = result.scores["f_measure"], result.advice
@@ -62,7 +61,7 @@ def _threshold_checks(result: Any, identity: float) -> list[Check]:
     return [*checks, Check("doubt", text)]
 
 
-def _sizes(result: Any) -> Figure:
+def _sizes(result: Otus) -> Figure:
     sizes = np.array([cluster.size for cluster in result.clusters])
     # Both ends of each run of equal sizes draw the whole curve.
     ranks = np.flatnonzero(np.diff(sizes, prepend=-1) | np.diff(sizes, append=-1))[: figures.MOST_POINTS]
@@ -75,7 +74,7 @@ def _sizes(result: Any) -> Figure:
     return Figure("Cluster sizes", caption, {"": plot([trace], *axes)})
 
 
-def _thresholds(result: Any, identity: float) -> Figure | None:
+def _thresholds(result: Otus, identity: float) -> Figure | None:
     counts = {level: len(set(answers) - {UNASSIGNED}) for level, answers in result.levels.items()}
     counts = {point.identity: point.clusters for point in result.curve} or counts
     scores = {point.identity: point.f_measure for point in result.curve}
@@ -93,7 +92,7 @@ def _thresholds(result: Any, identity: float) -> Figure | None:
     return Figure("The threshold", caption, views) if views else None
 
 
-def _clusters(result: Any) -> Table:
+def _clusters(result: Otus) -> Table:
     header = ["Cluster", "Size", "Sequences", "Centroid", "Lowest identity"]
     header += ["Suggested name", "Its support"] * bool(result.names)
     rows = (cluster[: len(header)] for cluster in result.clusters)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from cgrjax.arrays import Floats
 from cgrjax.io.regions import mean_spectrogram
-from cgrjax.maths.kmeans import Floats
 from cgrjax.report import figures
 from cgrjax.report.assignments import listed, percent
 from cgrjax.report.page import Check, Figure, Page, Table, shorten

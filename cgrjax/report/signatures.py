@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.features.words import fcgr
-from cgrjax.maths.folds import Ints
 from cgrjax.report import figures
 from cgrjax.report.page import Figure, Spec
 from cgrjax.sequences import PAD, Codes, reverse_complement
@@ -19,7 +18,7 @@ FEWEST_MEMBERS, MOST_IMAGES, COLUMNS = 4, 12, 6
 DIVERGING = [[0, "#b35806"], [0.5, "#ffffff"], [1, "#08457e"]]
 
 
-def mean_image(members: Sequence[Codes]) -> NDArray[np.floating]:
+def mean_image(members: Sequence[Codes]) -> Floats:
     """Word frequencies [2**K, 2**K] with a mean of 1, on both strands of some members spread over the list."""
     count = min(max(BASES // (len(members[0]) + 1), FEWEST_MEMBERS), len(members))
     bases, room = np.full(BASES, PAD, np.uint8), BASES // count
@@ -46,7 +45,7 @@ def signatures_figure(sequences: Sequence[Codes], numbers: Ints) -> Figure:
     return Figure("Genomic signatures", caption, views, wide=True)
 
 
-def _mosaic(images: NDArray[np.floating], numbers: list[int], title: str, **scale: Any) -> Spec:
+def _mosaic(images: Floats, numbers: list[int], title: str, **scale: Any) -> Spec:
     side, top = 2**K, max(float(np.quantile(np.abs(images), 0.99)), 1e-6)
     traces, titles = [], []
     for place, (image, number) in enumerate(zip(images, numbers, strict=True)):

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cgrjax.alignment import LETTERS, MISSING
+from cgrjax.arrays import Ints
 from cgrjax.io.newick import from_newick
-from cgrjax.maths.folds import Ints
 from cgrjax.maths.trees import Tree
 from cgrjax.methods.strains import tables as found
 from cgrjax.report import assignments as shared

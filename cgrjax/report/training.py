@@ -1,8 +1,8 @@
 """What the networks did while they trained."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats
 from cgrjax.report import figures
 from cgrjax.report.page import Figure
 from cgrjax.results import History
@@ -11,7 +11,7 @@ MOST_CURVES, MOST_STEPS = 20, 400
 SPACING = 2.7
 
 
-def curves_figure(losses: NDArray[np.floating] | None) -> Figure | None:
+def curves_figure(losses: Floats | None) -> Figure | None:
     """From losses [members, steps]."""
     if losses is None:
         return None

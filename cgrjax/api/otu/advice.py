@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cgrjax.api.otu.results import CurvePoint
+from cgrjax.results.otu import CurvePoint
 
 STEPS = 1000
 COARSE, STRIDE = 10, 40

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from cgrjax.api.otu.advice import trace_curve
 from cgrjax.api.otu.names import annotate, without_placeholders
 from cgrjax.api.otu.placing import make_model
-from cgrjax.api.otu.results import CurvePoint, Naming, Otu, Otus, SpeciesRemark, level_columns
 from cgrjax.configs.common import choose_method
 from cgrjax.configs.otu import (
     DEFAULT_OVERLAP,
@@ -36,6 +35,7 @@ from cgrjax.methods.otu.ruler import FAR, Ruler
 from cgrjax.report.otu import otu_page
 from cgrjax.report.page import write_report
 from cgrjax.results import name_groups, number_by_size
+from cgrjax.results.otu import CurvePoint, Naming, Otu, Otus, SpeciesRemark, level_columns
 from cgrjax.sequences import Sequences
 
 
@@ -71,7 +71,7 @@ def otu(
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
     truth = _read_names(labels, barcodes)
-    run.lap("read")
+    run.has_read(barcodes.files)
 
     places, usable = barcodes.places, barcodes.places >= 0
     ruler = Ruler(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
@@ -105,7 +105,7 @@ def otu(
     if run.out:
         advice = result.advice and result.advice._asdict()
         work = {key: getattr(result, key) for key in ("comparisons", "share_of_pairs", "alignments")}
-        with run.saving(barcodes.files, **work, scores=result.scores, advice=advice) as folder:
+        with run.saving(**work, scores=result.scores, advice=advice) as folder:
             _write_tables(folder, result)
             write_report(run, folder, otu_page, result)
             clusters = _list_members(barcodes, result, ruler, levels.leaders[0], centroids)

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cgrjax.api.otu.results import Naming, SpeciesRemark
 from cgrjax.results import UNASSIGNED
+from cgrjax.results.otu import Naming, SpeciesRemark
 
 _PLACEHOLDER = re.compile(r"uncultured|unidentified|unclassified|unknown|environmental[ _]sample", re.IGNORECASE)
 _NO_SPECIES = re.compile(r"\d|[ _]spp?\.?([ _]|$)")

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.api.otu.results import Placements, level_columns
 from cgrjax.errors import require
 from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.records import Inputs
 from cgrjax.methods.otu.index import find_nearest
 from cgrjax.methods.otu.ruler import FAR, Ruler, to_radius
 from cgrjax.results import UNASSIGNED, Model
+from cgrjax.results.otu import Placements, level_columns
 
 NEIGHBOURS = 16
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.classify import ClassifyMethod
-from cgrjax.maths.folds import Ints
 from cgrjax.methods.classify.confidence import Verdicts
 from cgrjax.results import UNASSIGNED
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.calibration import fit_logistic, sigmoid
-from cgrjax.maths.folds import Ints
-from cgrjax.maths.kmeans import Floats
 from cgrjax.methods.classify.matches import Matches, join_matches
 from cgrjax.sequences import MIN_LENGTH, Codes
 

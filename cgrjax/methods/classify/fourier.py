@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.classify import MlDsp, SpecGmm
 from cgrjax.errors import DataError
 from cgrjax.features.spectra import count_windows, fit_background, median_length, supervectors, whole_spectra
 from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
-from cgrjax.maths.folds import Ints
 from cgrjax.maths.graph import unit_rows
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.mixture import Mixture
 from cgrjax.methods.classify.matches import chunks
 from cgrjax.runtime import log

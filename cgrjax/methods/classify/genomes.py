@@ -8,13 +8,13 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_counts
 from cgrjax.features.words import canonical_words, expected_counts, merge_strands, spaced_counts
 from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import map_rows, pad_rows
-from cgrjax.maths.folds import Ints
-from cgrjax.maths.kmeans import Floats, one_hot
+from cgrjax.maths.kmeans import one_hot
 from cgrjax.methods.classify.matches import Matches, as_shares, chunks, join_matches, leading_classes
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import Codes

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from cgrjax.maths.folds import Ints
+from cgrjax.arrays import Ints
 from cgrjax.methods.classify.index import spell_words
 from cgrjax.sequences import Codes
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.classify import DEFAULT_FOLDS, ClassifyMethod, Mlp
 from cgrjax.maths.classifiers import Arrays, softmax
-from cgrjax.maths.folds import Ints, make_folds
-from cgrjax.maths.kmeans import Floats
+from cgrjax.maths.folds import make_folds
 from cgrjax.methods.classify.matches import Matches, chunks, join_matches, leading_classes
 from cgrjax.runtime import cache_compilations
 from cgrjax.sequences import Codes

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.maths.classifiers import Arrays
-from cgrjax.maths.folds import Ints
 from cgrjax.methods.classify.index import build_index, pack, search
 from cgrjax.methods.classify.matches import LONGEST_INDEXED, NUM_CANDIDATES, Matches, as_shares, chunks, join_matches
 from cgrjax.runtime import count_cores, progress

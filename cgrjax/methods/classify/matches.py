@@ -5,8 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from cgrjax.maths.folds import Ints
-from cgrjax.maths.kmeans import Floats
+from cgrjax.arrays import Floats, Ints
 
 NUM_CANDIDATES = 15
 LONGEST_INDEXED = 100_000

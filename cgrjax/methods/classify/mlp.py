@@ -10,6 +10,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 from jax.typing import ArrayLike
 
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.classify import Mlp
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.trainer import apply_members, member_seeds, train
@@ -18,8 +19,6 @@ from cgrjax.features.batching import map_sequences
 from cgrjax.features.words import kmer_counts
 from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.folds import Ints
-from cgrjax.maths.kmeans import Floats
 from cgrjax.maths.networks import DropoutMLP, Heads
 from cgrjax.sequences import Codes
 

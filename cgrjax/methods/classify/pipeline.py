@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.classify import ClassifyMethod, Signature
 from cgrjax.maths.classifiers import Arrays
-from cgrjax.maths.folds import Ints, places_in_class
+from cgrjax.maths.folds import places_in_class
 from cgrjax.methods.classify.confidence import Calibration, Verdicts, calibrate
 from cgrjax.methods.classify.learners import Learner, recipe_of
 from cgrjax.methods.classify.matches import LONGEST_INDEXED, Matches, join_matches

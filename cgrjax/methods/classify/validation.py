@@ -5,9 +5,10 @@ from itertools import compress
 
 import numpy as np
 
+from cgrjax.arrays import Ints
 from cgrjax.configs.classify import CLASSIFIER_NAMES, ClassifierName, ClassifyMethod, MlDsp, Signature, SpecGmm
 from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
-from cgrjax.maths.folds import Ints, make_folds
+from cgrjax.maths.folds import make_folds
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.confidence import Verdicts
 from cgrjax.methods.classify.learners import recipe_of

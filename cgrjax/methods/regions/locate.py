@@ -9,8 +9,8 @@ import numpy as np
 from Bio.Data.IUPACData import ambiguous_dna_values
 from jax import Array
 
+from cgrjax.arrays import Ints
 from cgrjax.features.batching import map_sequences
-from cgrjax.maths.folds import Ints
 from cgrjax.sequences import Codes, decode, encode, reverse_complement
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.maths.folds import Ints
+from cgrjax.arrays import Ints
 from cgrjax.sequences import PAD, Codes, decode
 
 MAX_SUBSTRINGS = 4_000_000

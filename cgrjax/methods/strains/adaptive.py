@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import Indices, blocks
+from cgrjax.alignment import blocks
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS, Adaptive
 from cgrjax.errors import DataError
-from cgrjax.maths.kmeans import Floats, squared_distances
+from cgrjax.maths.kmeans import squared_distances
 from cgrjax.methods.strains.alleles import Fit, Sample, frequencies, tally
 from cgrjax.methods.strains.splits import Splits, choose_splits
 
@@ -25,8 +26,8 @@ MAX_REASSIGNMENTS = 10
 class Joins(NamedTuple):
     """From first to last. A lineage goes by the number of one of its cells."""
 
-    larger: Indices
-    smaller: Indices
+    larger: Ints
+    smaller: Ints
     costs: Floats
 
 
@@ -43,7 +44,7 @@ def fit(sample: Sample, num_clusters: int | None, config: Adaptive) -> Fit:
     return Fit(_reassign(sample, groups), np.unique(sample.alleles.columns), curve)
 
 
-def _gather(sample: Sample) -> Indices:
+def _gather(sample: Sample) -> Ints:
     """The cell of each row: its own, or among many rows that of the nearest landmark.
 
     The first landmarks are a random sample. The others are the rows farthest from those, so a rare lineage gets one.
@@ -79,7 +80,7 @@ def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
     return np.where(seen, shares, (weights @ shares) / (weights @ seen))
 
 
-def join_lineages(points: Floats, sizes: Indices, size_weight: float) -> Joins:
+def join_lineages(points: Floats, sizes: Ints, size_weight: float) -> Joins:
     """Join the cheapest two of points [n, dimensions] until one is left.
 
     Lineages of a and b rows cost the squared distance of their means times (ab / (a + b)) ** size_weight.
@@ -103,7 +104,7 @@ def join_lineages(points: Floats, sizes: Indices, size_weight: float) -> Joins:
     return joins
 
 
-def _undo(joins: Joins, undone: Indices) -> Indices:
+def _undo(joins: Joins, undone: Ints) -> Ints:
     """The group of each cell, when the smaller lineage of each of these joins stays apart."""
     groups, apart = np.arange(len(joins.costs) + 1), set(undone.tolist())
     for step in reversed(range(len(joins.costs))):
@@ -112,7 +113,7 @@ def _undo(joins: Joins, undone: Indices) -> Indices:
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _reassign(sample: Sample, groups: Indices) -> Indices:
+def _reassign(sample: Sample, groups: Ints) -> Ints:
     """Move each row to its nearest strain, by the bases that it really has, as `cgrjax predict` would place it."""
     for _ in range(MAX_REASSIGNMENTS):
         nearest = sample.alleles.misfits(sample.states, frequencies(sample.states, groups)).argmin(axis=1)

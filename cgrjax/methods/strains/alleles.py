@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import Alignment, Indices, blocks, well_covered
-from cgrjax.maths.kmeans import Floats
+from cgrjax.alignment import Alignment, blocks, well_covered
+from cgrjax.arrays import Floats, Ints
 from cgrjax.sequences import Codes
 
 States = NDArray[np.int8]
@@ -21,7 +21,7 @@ PRIVATE_WEIGHT = 0.1
 
 
 class Alleles(NamedTuple):
-    columns: Indices
+    columns: Ints
     bases: Codes
     weights: Floats
 
@@ -36,7 +36,7 @@ class Alleles(NamedTuple):
         weights = np.where(carriers[kept] > 1, 1, PRIVATE_WEIGHT)
         return cls(columns[kept], bases[kept].astype(np.uint8), weights.astype(np.float32))
 
-    def states(self, alignment: Alignment, rows: Indices) -> States:
+    def states(self, alignment: Alignment, rows: Ints) -> States:
         codes = (alignment.codes(block, self.columns) for block in blocks(rows, len(self.columns)))
         return np.concatenate([(part == self.bases).view(np.int8) - (part > 3) for part in codes])
 
@@ -57,7 +57,7 @@ class Sample:
     """What a method is given: the usable rows, in the order of their content."""
 
     alignment: Alignment
-    rows: Indices
+    rows: Ints
     counts: NDArray[np.int32]
     """[6, columns]"""
     alleles: Alleles
@@ -67,9 +67,9 @@ class Sample:
 class Fit(NamedTuple):
     """A method's answer."""
 
-    groups: Indices
+    groups: Ints
     """[rows], from 0."""
-    columns: Indices
+    columns: Ints
     """The columns that it used."""
     curve: Floats
     """The evidence for the count: the cost of making do with 1, 2, ... clusters."""
@@ -78,7 +78,7 @@ class Fit(NamedTuple):
     min_entropy: float | None = None
 
 
-def tally(states: States, groups: Indices) -> NDArray[np.int32]:
+def tally(states: States, groups: Ints) -> NDArray[np.int32]:
     """[2, groups, alleles]: how many of a group's rows carry the allele, and how many have a base there."""
     counts = np.zeros((2, groups.max() + 1, states.shape[1]), np.int32)
     for group in range(counts.shape[1]):
@@ -88,7 +88,7 @@ def tally(states: States, groups: Indices) -> NDArray[np.int32]:
     return counts
 
 
-def frequencies(states: States, groups: Indices) -> Floats:
+def frequencies(states: States, groups: Ints) -> Floats:
     """[groups, alleles]. Where a whole group has no base, the frequency among all rows stands in."""
     carried, known = tally(states, groups)
     return np.where(known, carried / np.maximum(known, 1), carried.sum(axis=0) / known.sum(axis=0)).astype(np.float32)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import GAP, LETTERS, MISSING, Indices, decode_row
+from cgrjax.alignment import GAP, LETTERS, MISSING, decode_row
+from cgrjax.arrays import Ints
 from cgrjax.methods.strains.alleles import Sample
 from cgrjax.sequences import Codes
 
@@ -45,7 +46,7 @@ def call_consensus(counts: NDArray[np.int32]) -> Consensus:
     return Consensus(codes, np.where(gaps > bases, gaps, counts[:4].max(axis=0)), bases + gaps * (gaps > bases))
 
 
-def call_strains(sample: Sample, groups: Indices) -> Consensus:
+def call_strains(sample: Sample, groups: Ints) -> Consensus:
     calls, rest = [], sample.counts.copy()
     for group in range(1, groups.max() + 1):
         counts = sample.alignment.count(sample.rows[groups == group])
@@ -66,7 +67,7 @@ def common_ground(consensus: Codes) -> Codes:
 
 
 def list_mutations(
-    sample: Sample, groups: Indices, consensus: Consensus, baseline: Codes, positions: Indices
+    sample: Sample, groups: Ints, consensus: Consensus, baseline: Codes, positions: Ints
 ) -> list[Mutation]:
     """Where each strain's consensus differs from `baseline` [columns], whose columns have these positions."""
     changes = [list(name_changes(baseline, codes, positions)) for codes in consensus.codes]
@@ -83,7 +84,7 @@ def list_mutations(
     return mutations
 
 
-def name_changes(baseline: Codes, codes: Codes, positions: Indices) -> Iterator[tuple[str, int]]:
+def name_changes(baseline: Codes, codes: Codes, positions: Ints) -> Iterator[tuple[str, int]]:
     """The name and first column of each change. Gaps at either end are unread, not deleted.
 
     >>> from cgrjax.alignment import encode_row

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import MISSING, Alignment, Indices, compare, pack, well_covered
-from cgrjax.maths.kmeans import Floats
+from cgrjax.alignment import MISSING, Alignment, compare, pack, well_covered
+from cgrjax.arrays import Floats, Ints
 from cgrjax.methods.strains.alleles import Alleles, Sample, States, frequencies
 from cgrjax.sequences import Codes
 
@@ -33,7 +33,7 @@ def screen(alignment: Alignment, typical: Codes) -> tuple[list[str], NDArray[np.
     return notes, differing > UNRELATED * compared
 
 
-def find_strays(alignment: Alignment, suspects: Indices, others: Indices, typical: Codes) -> Indices:
+def find_strays(alignment: Alignment, suspects: Ints, others: Ints, typical: Codes) -> Ints:
     """Those of the suspect rows that are related to no other row, as far as samples of rows and columns show."""
     columns = np.flatnonzero(typical != MISSING)
     columns = columns[:: -(-len(columns) // STRAY_COLUMNS)]
@@ -47,7 +47,7 @@ def find_strays(alignment: Alignment, suspects: Indices, others: Indices, typica
 
 
 class Placement(NamedTuple):
-    groups: Indices
+    groups: Ints
     confidence: Floats
     notes: list[str]
     far: NDArray[np.bool_]
@@ -65,7 +65,7 @@ class Profiles(NamedTuple):
     backbone: Codes
 
     @classmethod
-    def fit(cls, sample: Sample, groups: Indices, consensus: Codes, typical: Codes) -> "Profiles":
+    def fit(cls, sample: Sample, groups: Ints, consensus: Codes, typical: Codes) -> "Profiles":
         """A strain's limit is twice the distance that 95 % of its rows keep to, or 95 % of all rows."""
         differing, compared = _from_consensus(sample.alignment, sample.rows, groups, consensus)
         shares = differing / np.maximum(compared, 1)
@@ -81,7 +81,7 @@ class Profiles(NamedTuple):
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Profiles":
         return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
 
-    def place(self, alignment: Alignment, rows: Indices, states: States, groups: Indices | None = None) -> Placement:
+    def place(self, alignment: Alignment, rows: Ints, states: States, groups: Ints | None = None) -> Placement:
         """Put each row in its nearest strain, or judge how well it fits the one given.
 
         Confidence is 1 if the row stands as clear of the next best strain as its strain's rows do, and 1/2 in a tie.
@@ -104,7 +104,7 @@ class Profiles(NamedTuple):
         return Placement(groups, np.where(far, 0, confidence), notes, far)
 
 
-def _from_consensus(alignment: Alignment, rows: Indices, groups: Indices, consensus: Codes) -> NDArray[np.int32]:
+def _from_consensus(alignment: Alignment, rows: Ints, groups: Ints, consensus: Codes) -> NDArray[np.int32]:
     """`compare` for each row and its strain's consensus: [2, rows]."""
     result = np.zeros((2, len(rows)), np.int32)
     for group in np.unique(groups):

@@ -7,13 +7,14 @@ since a row's neighbours include every row that ties with its last one.
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import Indices, blocks
+from cgrjax.alignment import blocks
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import Isomap, Published, Spectral
 from cgrjax.errors import DataError
 from cgrjax.maths.columns import entropy, mixture_cut
 from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
 from cgrjax.maths.hamming import hamming
-from cgrjax.maths.kmeans import Floats, kmeans
+from cgrjax.maths.kmeans import kmeans
 from cgrjax.methods.strains.alleles import Fit, Sample
 from cgrjax.sequences import Codes
 
@@ -45,7 +46,7 @@ def fit(sample: Sample, num_clusters: int | None, config: Published, seed: int) 
     return Fit(kmeans(rng, points, count, restarts=ELBOW_RESTARTS).groups, columns, curve, points, min_entropy)
 
 
-def choose_columns(rng: np.random.Generator, counts: NDArray[np.int32], config: Published) -> tuple[Indices, float]:
+def choose_columns(rng: np.random.Generator, counts: NDArray[np.int32], config: Published) -> tuple[Ints, float]:
     """The columns with few missing bases and enough entropy, from counts [6, columns]; and that least entropy."""
     full = counts[4:].sum(axis=0) < config.max_missing * counts[:, 0].sum()
     entropies = entropy(counts) * full
@@ -53,7 +54,7 @@ def choose_columns(rng: np.random.Generator, counts: NDArray[np.int32], config: 
     return np.flatnonzero(entropies > cut), cut
 
 
-def _distinct_rows(sample: Sample, columns: Indices) -> tuple[Codes, Indices, Indices]:
+def _distinct_rows(sample: Sample, columns: Ints) -> tuple[Codes, Ints, Ints]:
     """With each missing base imputed: the distinct rows, the place of each row among them, and their counts."""
     commonest = sample.counts[:4, columns].argmax(axis=0).astype(np.uint8)
     seen: dict[bytes, int] = {}
@@ -65,7 +66,7 @@ def _distinct_rows(sample: Sample, columns: Indices) -> tuple[Codes, Indices, In
     return patterns, np.array(places), np.bincount(places)
 
 
-def _spectral(distances: Floats, weights: Indices, num_clusters: int | None, config: Spectral) -> Floats:
+def _spectral(distances: Floats, weights: Ints, num_clusters: int | None, config: Spectral) -> Floats:
     # With half the mean distance as its width, the kernel neither cuts an outlier loose nor flattens a complete graph.
     width = weights @ distances @ weights / weights.sum() ** 2 / 2
     affinity = neighbour_graph(distances, weights, config.neighbours) * np.exp(-((distances / width) ** 2))

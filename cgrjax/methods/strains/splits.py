@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.alignment import Indices
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS
-from cgrjax.maths.kmeans import Floats
 
 MIN_ODDS = 20
 MIN_ROWS = 3
@@ -32,9 +31,7 @@ class Splits(NamedTuple):
         return 1 + int((self.ranks > NO_COST).sum())
 
     @classmethod
-    def weigh(
-        cls, larger: Indices, smaller: Indices, costs: Floats, sizes: Indices, counts: NDArray[np.int32]
-    ) -> "Splits":
+    def weigh(cls, larger: Ints, smaller: Ints, costs: Floats, sizes: Ints, counts: NDArray[np.int32]) -> "Splits":
         """Replay the joins on cells of these sizes [cells] and allele counts [2, cells, alleles]."""
         sizes, counts = sizes.copy(), counts.copy()
         log_factorials = np.log(np.arange(max(sizes.sum(), counts.shape[2]) + 1).clip(min=1)).cumsum()
@@ -56,7 +53,7 @@ class Splits(NamedTuple):
         return cls(ranks, supported, costs[sizeable & ~supported].max(initial=strays))
 
 
-def log_odds(counts: NDArray[np.int32], sizes: Indices, log_factorials: Floats) -> float:
+def log_odds(counts: NDArray[np.int32], sizes: Ints, log_factorials: Floats) -> float:
     """The evidence that two lineages are more than the luckiest split of rows that mutate independently.
 
     Each allele gives a Bayes factor: any split of its carriers equally likely, against a hypergeometric draw.
@@ -68,7 +65,7 @@ def log_odds(counts: NDArray[np.int32], sizes: Indices, log_factorials: Floats) 
         log_factorials: log(i!) for each i up to the number of rows and of alleles.
     """
 
-    def log_choose(n: Indices | int, k: Indices | int) -> Floats:
+    def log_choose(n: Ints | int, k: Ints | int) -> Floats:
         return log_factorials[n] - log_factorials[k] - log_factorials[n - k]
 
     carriers, total = counts[:, 0] + counts[:, 1]
@@ -81,7 +78,7 @@ def log_odds(counts: NDArray[np.int32], sizes: Indices, log_factorials: Floats) 
     return float(best.max(initial=0) - log_choose(sizes.sum(), sizes[0]))
 
 
-def choose_splits(splits: Splits, num_clusters: int | None) -> Indices:
+def choose_splits(splits: Splits, num_clusters: int | None) -> Ints:
     """The joins to undo: the highest in rank, or without a count the supported ones above a gap."""
     order = np.argsort(splits.ranks, kind="stable")[::-1]
     if num_clusters:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cgrjax.alignment import LETTERS, Indices, compare_pairs, pack, well_covered
+from cgrjax.alignment import LETTERS, compare_pairs, pack, well_covered
+from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.columns import entropy
 from cgrjax.maths.embedding import classical_scaling
-from cgrjax.maths.kmeans import Floats
 from cgrjax.methods.strains.alleles import Fit, Sample
 from cgrjax.methods.strains.mutations import Mutation
 
@@ -23,7 +23,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Any]]
 
 
-def choose_leaves(groups: Indices, count: int | None) -> Indices:
+def choose_leaves(groups: Ints, count: int | None) -> Ints:
     """Rows for the tree, sorted by strain. The strains take turns, so a rare one keeps all of its rows."""
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     turns = np.arange(len(groups)) - np.repeat(sizes.cumsum() - sizes, sizes)
@@ -31,7 +31,7 @@ def choose_leaves(groups: Indices, count: int | None) -> Indices:
     return order[np.sort(np.argsort(turns, kind="stable")[:count])]
 
 
-def row_distances(sample: Sample, rows: Indices) -> Floats:
+def row_distances(sample: Sample, rows: Ints) -> Floats:
     """[rows, rows]: differences where both have a base, scaled up to all the well covered columns that vary."""
     varies = (sample.alignment.count(rows)[:4] > 0).sum(axis=0) > 1
     columns = np.flatnonzero(varies & well_covered(sample.counts))
@@ -44,7 +44,7 @@ def square_table(corner: str, names: Sequence[str], values: Floats) -> Table:
     return Table((corner, *names), [(name, *row) for name, row in zip(names, values.tolist(), strict=True)])
 
 
-def summary_table(sizes: Indices, mutations: list[Mutation]) -> Table:
+def summary_table(sizes: Ints, mutations: list[Mutation]) -> Table:
     names: list[tuple[list[str], list[str]]] = [([], []) for _ in sizes]
     for found in mutations:
         names[found.cluster - 1][not found.defining].append(found.mutation)
@@ -52,7 +52,7 @@ def summary_table(sizes: Indices, mutations: list[Mutation]) -> Table:
     return Table(("cluster", "size", "defining_mutations", "other_mutations"), rows)
 
 
-def columns_table(sample: Sample, fit: Fit, positions: Indices) -> Table:
+def columns_table(sample: Sample, fit: Fit, positions: Ints) -> Table:
     """The columns that vary."""
     entropies = entropy(sample.counts)
     columns = np.flatnonzero(entropies)
@@ -68,7 +68,7 @@ def elbow_table(fit: Fit) -> Table:
     return Table(("clusters", "cost", "chosen"), [(k, cost, k == found) for k, cost in enumerate(costs, 1)])
 
 
-def embedding_table(sample: Sample, fit: Fit, leaves: Indices, distances: Floats) -> Table:
+def embedding_table(sample: Sample, fit: Fit, leaves: Ints, distances: Floats) -> Table:
     """The method's own embedding in input order, or else one of the tree's rows from their distances."""
     if fit.embedding is None:
         chosen, points = leaves, classical_scaling(distances, AXES, np.ones(len(leaves), np.intp))
@@ -79,13 +79,13 @@ def embedding_table(sample: Sample, fit: Fit, leaves: Indices, distances: Floats
     return _by_row(sample, fit, chosen, axes, points.round(6).tolist())
 
 
-def sites_table(sample: Sample, fit: Fit, leaves: Indices) -> Table:
+def sites_table(sample: Sample, fit: Fit, leaves: Ints) -> Table:
     """The trimmed alignment: the tree's rows, in the used columns that vary most."""
     columns = np.sort(fit.columns[np.argsort(-entropy(sample.counts[:, fit.columns]), kind="stable")[:MAX_SITES]])
     letters = np.array(list(LETTERS))[sample.alignment.codes(sample.rows[leaves], columns)]
     return _by_row(sample, fit, leaves, (columns + 1).tolist(), letters.tolist())
 
 
-def _by_row(sample: Sample, fit: Fit, chosen: Indices, header: list[Any], cells: list[list[Any]]) -> Table:
+def _by_row(sample: Sample, fit: Fit, chosen: Ints, header: list[Any], cells: list[list[Any]]) -> Table:
     rows = zip(sample.rows[chosen].tolist(), fit.groups[chosen].tolist(), cells, strict=True)
     return Table(("sequence_id", "cluster", *header), [(sample.alignment.ids[r], g + 1, *rest) for r, g, rest in rows])

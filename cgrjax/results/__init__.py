@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.arrays import Floats, Ints
+
 UNASSIGNED = "unassigned"
 
 Tables = dict[str, list[dict[str, Any]]]
 """The rows of each table, by the name of its file less `.tsv`."""
 
-History = dict[str, NDArray[np.floating]]
+History = dict[str, Floats]
 """{a stage of training: the networks' mean probabilities [some sequences, groups]}"""
 
 
@@ -29,22 +31,22 @@ class Model:
 class Grouping:
     """A clustering method's answer for the n sequences that it was given."""
 
-    groups: NDArray[np.intp]
+    groups: Ints
     """[n], from 0; -1 for a sequence that fits no group."""
-    confidence: NDArray[np.floating]
+    confidence: Floats
     """[n], from 0 to 1."""
-    member_groups: NDArray[np.intp] | None = None
+    member_groups: Ints | None = None
     """[members, n]: each member's own answer, in the numbering of `groups`."""
-    losses: NDArray[np.floating] | None = None
+    losses: Floats | None = None
     """[members, steps]"""
-    member_probabilities: NDArray[np.floating] | None = None
+    member_probabilities: Floats | None = None
     """[members, n, K], each member in its own numbering."""
     history: History | None = None
 
     def without_empty_groups(self) -> "Grouping":
         used = np.unique(self.groups[self.groups >= 0])
 
-        def renumber(groups: NDArray[np.intp]) -> NDArray[np.intp]:
+        def renumber(groups: Ints) -> Ints:
             return np.where(np.isin(groups, used), np.searchsorted(used, groups), -1)
 
         members = None if self.member_groups is None else renumber(self.member_groups)
@@ -59,7 +61,7 @@ class Assignments:
     ids: list[str]
     answers: list[str]
     """A cluster's number from "1", a classifier's label, or "unassigned"."""
-    confidence: NDArray[np.floating]
+    confidence: Floats
     notes: list[str]
     column: str = "cluster"
     """The heading of the answers: "cluster" or "label"."""
@@ -86,7 +88,7 @@ class Assignments:
         return f"<{self}>"
 
 
-def number_by_size(groups: NDArray[np.intp], weights: NDArray[Any] | None = None) -> NDArray[np.intp]:
+def number_by_size(groups: Ints, weights: NDArray[Any] | None = None) -> Ints:
     """The number of each group [max + 1]: from 1 by falling size, ties in the groups' own order.
 
     >>> number_by_size(np.array([0, 1, 1, -1, 2]))
@@ -96,7 +98,7 @@ def number_by_size(groups: NDArray[np.intp], weights: NDArray[Any] | None = None
     return np.argsort(np.argsort(-sizes, kind="stable")) + 1
 
 
-def name_groups(groups: NDArray[np.intp], names: NDArray[Any]) -> list[str]:
+def name_groups(groups: Ints, names: NDArray[Any]) -> list[str]:
     """The name of each sequence's group [n], and "unassigned" for group -1."""
     choices = [*map(str, names), UNASSIGNED]
     return [choices[group] for group in groups.tolist()]
@@ -145,7 +147,7 @@ class Clustering(Assignments):
     evidence: list[CountEvidence]
     """Empty where the number of clusters was given."""
     model: Model
-    losses: NDArray[np.floating] | None = None
+    losses: Floats | None = None
     """The learning curves [members, steps] of a neural method."""
     history: History | None = None
     """Of a neural method, with the columns in the order of the clusters' numbers."""
