@@ -76,6 +76,11 @@ def count_bases(codes: Codes) -> tuple[int, int, int]:
     return int(present), int(clean), int(strong)
 
 
+def clean_lengths(sequences: Sequence[Codes]) -> Ints:
+    """The unambiguous bases [n] of each sequence."""
+    return np.array([np.count_nonzero(codes < 4) for codes in sequences])
+
+
 def why_unusable(codes: Codes) -> str:
     """The note for a sequence with too few words to compare, or "" for one with enough."""
     if len(codes) < MIN_LENGTH:

@@ -7,7 +7,7 @@ from hypothesis import settings
 import cgrjax
 from cgrjax.cli.main import main
 from cgrjax.configs.simulate import Simulation
-from cgrjax.runtime import cache_compilations
+from cgrjax.runtime import cache_compilations, log
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -56,4 +56,6 @@ def run(capsys):
         status = main([str(word) for word in words])
         return status, *capsys.readouterr()
 
-    return run
+    yield run
+    log.handlers, log.propagate = [], True
+    log.setLevel(0)

@@ -194,3 +194,58 @@ def test_a_newer_or_damaged_model_gets_one_line(run, tmp_path, name, change, mes
 def test_predict_never_replaces_its_own_model(run, tmp_path):
     shutil.copytree(SAVED, model := tmp_path / "model")
     assert run("predict", model, SAVED / "queries.fasta", "--out", model, "--force")[0] == 1
+
+
+def kin(evolution, size=15):
+    """Three genera with lineages inside them, so that no gap sets them apart."""
+    root, sequences = evolution.random(), {}
+    for group in range(3):
+        lineages = [evolution.change(root, 0.03)]
+        while len(lineages) < size:
+            lineages.append(evolution.change(lineages[evolution.rng.integers(len(lineages))], 0.008))
+        sequences |= {f"g{group}_{n}": decode(codes) for n, codes in enumerate(lineages)}
+    return sequences
+
+
+@pytest.mark.parametrize("num_clusters", [3, None])
+@pytest.mark.parametrize("kept", [300, 1000, 2000])
+@pytest.mark.parametrize("filler", ["", "N"])
+def test_fragments_never_group_by_their_region(num_clusters, kept, filler):
+    sequences = kin(Evolution(4000), 18)
+    parts = {name: s[:kept] + filler * (4000 - kept) for name, s in sequences.items() if int(name[3:]) >= 15}
+    answers = cgrjax.cluster(sequences | parts, num_clusters, method="graph").to_dict()
+    assert cgrjax.score(answers, truth(sequences.keys() - parts))["accuracy"] == 1
+    assert all(answers[name] in (answers[name[:2] + "_0"], "unassigned" * (kept < 2000)) for name in parts)
+
+
+@pytest.mark.parametrize("num_clusters", [3, None])
+@pytest.mark.parametrize(("kinds", "copies"), [(8, 1), (1, 2)])
+def test_junk_spoils_neither_the_clusters_nor_the_model(tmp_path, num_clusters, kinds, copies):
+    evolution = Evolution(3000)
+    junk = {f"{n}-{copy}": s for n in range(kinds) for s in [decode(evolution.random())] for copy in range(copies)}
+    result = cgrjax.cluster((clean := kin(evolution)) | junk, num_clusters, labels=truth(clean), out=tmp_path)
+    assert result.scores["accuracy"] == 1 and set(result.answers[45:]) == {"unassigned"}
+    strangers = {str(n): decode(evolution.random()) for n in range(20)}
+    assert set(cgrjax.predict(tmp_path, strangers).answers) == {"unassigned"}
+
+
+def test_a_few_strangers_do_not_hide_the_rest():
+    evolution = Evolution(3000)
+    result = cgrjax.cluster(kin(evolution) | evolution.cloud("virus", evolution.random(), 3))
+    assert accuracy(result) == 1 and {2, 4} <= set(result.levels)
+
+
+@pytest.mark.parametrize(("sizes", "apart"), [([10, 10], 0.7), ([10] * 3, 0.03), ([10] * 6, 0.05), ([1, 1], 0.75)])
+def test_groups_of_exact_copies(sizes, apart):
+    assert accuracy(cgrjax.cluster(Evolution().clouds(sizes, apart, shares=(0, 0)))) == 1
+
+
+def test_one_stranger_among_few():
+    assert cgrjax.cluster(Evolution().clouds([30, 1], 0.7, shares=(0, 0))).answers[-2:] == ["1", "unassigned"]
+    assert accuracy(cgrjax.cluster(Evolution().clouds([2, 1], 0.7), np.int64(2))) == 1
+
+
+def test_unrelated_sequences_are_no_cluster():
+    assert len(cgrjax.cluster(Evolution().clouds([1] * 9, 0.75)).profiles) == 9
+    with pytest.raises(cgrjax.DataError, match="no more alike than chance"):
+        cgrjax.cluster(Evolution().clouds([1] * 60, 0.75))

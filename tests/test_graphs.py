@@ -65,9 +65,10 @@ def test_merging_equals_average_linkage_from_scratch(rng):
 @given(rngs)
 def test_silhouette_equals_scikit_learns(rng):
     points, groups = rng.normal(size=(20, 2)), np.append(np.arange(19) % 3, 3)
-    each = silhouette_samples(points, groups)
-    expected = min(each[groups == group].mean() for group in range(4))
-    assert graph.lowest_silhouette(euclidean_distances(points), groups) == pytest.approx(expected, abs=1e-6)
+    copies = np.append(rng.integers(1, 3, 19), rng.integers(1, 3))
+    each = silhouette_samples(points.repeat(copies, axis=0), groups.repeat(copies))
+    expected = min(each[groups.repeat(copies) == group].mean() for group in range(4))
+    assert graph.lowest_silhouette(euclidean_distances(points), groups, copies) == pytest.approx(expected, abs=1e-6)
 
 
 @given(rngs)

@@ -178,6 +178,7 @@ TABLE = "sequence_id\tlabel\na\t01\nb\tNA\nç\tMüller's, x\n"
         "\tsequence_id\tcluster_id\tsite\n0\ta\t01\tx\n1\tb\tNA\ty\n2\tç\tMüller's, x\tz\n",
         "My samples;;\n;;\ngroup ; name;\n 01 ; a ;\n;;\nNA;b;\nMüller's, x;ç;\n\n",
         TABLE.split("\n", 1)[1],
+        '"id" "group"\n"1" "a" "01"\n"2" "b" NA\n"3" "ç" "Müller\'s, x"\n',
         TABLE.replace("\na", "\n>a some gene") + "extra\tother\n",
         gzip.compress(TABLE.encode(), mtime=0),
     ],
@@ -188,7 +189,7 @@ def test_label_tables(save, content):
 
 def test_labels_from_headers_and_dictionaries():
     assert read_labels(Labels(labels_from="header"), ORIGIN) == ORIGIN.descriptions
-    assert read_labels({"b": 2}, ORIGIN) == [None, "2", None]
+    assert read_labels({"a": None, "b": 2, "ç": float("nan")}, ORIGIN) == [None, "2", None]
 
 
 def test_numbers_as_ids_and_as_labels(save):
@@ -207,6 +208,7 @@ def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
         ("id,label\nx.1,p\n", "the table has 'x.1', the sequences 'a'"),
         ("id,genus,family\na,p,q\n", "--label-column one of 'genus', 'family'"),
         ("id,label\na,p\na,q\n", "'a' has two rows that disagree"),
+        ('id\tlabel\na\t"p\nb\tq\n', "quote before .* is not closed"),
         ("a\nb\n", "no row with an id and a label"),
         (b"PK\3\4\0\0\x90\x81", "not a text table"),
     ],

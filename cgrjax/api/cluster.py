@@ -152,7 +152,9 @@ def _cluster(usable: Usable, num_clusters: int | None, config: ClusterMethod, se
         if num_clusters is None:
             num_clusters, evidence = choose_count(survey.landscape, seed)
         grouping = _fit(survey.landscape_of(config.features, seed), num_clusters, config, seed)
-        extended = survey.extend(grouping, supported_counts(evidence) if num_clusters > 1 else [], seed)
+        extended = survey.extend(
+            grouping, supported_counts(survey.landscape, evidence) if num_clusters > 1 else [], seed
+        )
     else:
         if num_clusters is None and not config.finds_count:
             survey = survey_landmarks(distinct, places, DEFAULT_LANDMARKS, needed)

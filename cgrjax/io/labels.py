@@ -2,12 +2,13 @@
 
 import csv
 import io
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from cgrjax.configs.common import Labels
-from cgrjax.errors import DataError
+from cgrjax.errors import DataError, require
 from cgrjax.io.records import PathLike
 from cgrjax.runtime import log
 from cgrjax.sequences import Origin
@@ -44,8 +45,12 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
     """The label of each sequence, None for an unlabelled one; or None when no labels were asked for."""
     if source is None or source == Labels():
         return None
+    require(isinstance(source, str | os.PathLike | Mapping | Labels), "labels are a table's path, or {id: label}")
     if isinstance(source, Mapping):
-        where, known = "the labels", {str(key): str(label) for key, label in source.items()}
+        where, known = (
+            "the labels",
+            {str(key): str(x) for key, x in source.items() if x is not None and x == x},
+        )  # not NaN
     else:
         settings = source if isinstance(source, Labels) else Labels(Path(source))
         where, known = (
@@ -64,7 +69,7 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
 
 def _look_up(settings: Labels, origin: Origin) -> dict[str, str]:
     if settings.labels:
-        return read_table(settings.labels, origin.ids).column(settings.label_column)
+        return read_table(Path(settings.labels), origin.ids).column(settings.label_column)
     folders = (file.absolute().parent.name for file in origin.files)
     return dict(zip(origin.ids, folders if settings.labels_from == "folder" else origin.descriptions, strict=False))
 
@@ -119,10 +124,13 @@ def read_rows(path: Path) -> list[list[str]]:
         decoded = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         if decoded is None or "\0" in (text := str(decoded)):
             raise DataError(f"{path}: this is not a text table; save it as CSV or tab-separated text")
-        lines = text.splitlines()
+        lines = text.splitlines() or [""]
         separator = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+        separator = " " if '" "' in lines[0] and separator not in lines[0] else separator  # R's write.table
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in reader]
+        if unclosed := next((cell for row in rows for cell in row if "\n" in cell and separator in cell), ""):
+            raise csv.Error(f"the quote before {unclosed[:20]!r} is not closed in its row")
     except (EOFError, csv.Error) as error:
         raise DataError(f"{path}: the table is cut off or damaged ({error})") from error
     for start, row in enumerate(rows):

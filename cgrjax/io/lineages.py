@@ -27,7 +27,7 @@ def read_lineages(
     if not isinstance(settings, Labels) or not settings.labels:
         require(not columns, "--lineage needs a table of labels")
         return {}
-    table, lineages = read_table(settings.labels, labels), {}
+    table, lineages = read_table(Path(settings.labels), labels), {}
     headings = {name.casefold(): name for name in table.names}
     for rank in [headings[r] for r in RANKS if r in headings] if columns is None else columns:
         cells = table.column(rank, flag="--lineage").items()

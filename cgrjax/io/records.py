@@ -71,7 +71,8 @@ def with_unique_ids(records: Iterable[Record]) -> Iterator[Record]:
     for record in records:
         if record.id in seen:
             where = "this file" if seen[record.id] == record.file else seen[record.id]
-            raise DataError(f"{record.place} repeats an id from {where}; ids must differ in their first word")
+            hint = "" if where == "this file" or not record.letters else ", or give --per-file if each file is a genome"
+            raise DataError(f"{record.place} repeats an id from {where}; ids must differ in their first word{hint}")
         seen[record.id] = record.file
         yield record
 
@@ -80,8 +81,8 @@ def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
     """The given files, and the sequence files at any depth of the given folders."""
     files = []
     for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
-        if path != STANDARD_INPUT and not path.exists():
-            raise DataError(f"{path}: no such file or folder")
+        if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 - Path.exists fails on long text
+            raise DataError(f"{str(path)[:300]}: no such file or folder")
         found = _sequence_files(path) if path.is_dir() else [path]
         if not found:
             raise DataError(f"{path}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")

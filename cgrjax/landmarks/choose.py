@@ -7,7 +7,8 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import SPACED_PATTERNS, signature_blocks
 from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, cosines_among, distance, products_with
+from cgrjax.maths.islands import smallest_group
+from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, as_if_whole, cosines_among, distance, products_with
 from cgrjax.runtime import progress
 from cgrjax.sequences import Codes
 
@@ -16,6 +17,8 @@ SKETCH = SPACED_PATTERNS[:1]
 GROUP = 3
 """A group needs this many landmarks to be seen as one."""
 WORTHWHILE_GAIN = 0.15
+FRAGMENT_SHARE, CONTAINED = 0.7, 0.5
+"""A fragment has under this share of its relatives' length, and for its length at least this cosine with one."""
 MOST_UNRELATED, MOST_REMOTE = 0.1, 0.02
 """More than these shares of such sequences are a part of the collection, not outliers."""
 
@@ -57,25 +60,41 @@ def _fill_gaps(cosines: Floats, nearest: Floats, copies: Ints, limit: int) -> li
     return chosen
 
 
+def without_fragments(landscape: Landscape, lengths: Ints, at_least: int) -> Ints:
+    """The rows of the whole sequences. Fragments would group by their region, and not by their kin.
+
+    A fragment has much longer relatives, and these agree on the length of a whole sequence. Where
+    lengths vary anyway, as among the mitochondria of fungi, nothing is a fragment.
+    """
+
+    def is_fragment(cosines: Floats, length: int) -> bool:
+        longer = length < FRAGMENT_SHARE * lengths
+        contained = as_if_whole(cosines[longer], length / lengths[longer])
+        if contained.max(initial=0) < CONTAINED:
+            return False
+        relatives = lengths[longer][contained > contained.max() / 3]
+        return len(relatives) >= 5 and np.mean(np.abs(relatives / np.median(relatives) - 1) < 0.08) > 0.7
+
+    whole = np.flatnonzero([not is_fragment(*own) for own in zip(landscape.blended, lengths, strict=True)])
+    return whole if len(whole) >= max(GROUP * at_least, len(landscape) / 4) else np.arange(len(landscape))
+
+
 def without_outliers(landscape: Landscape, at_least: int) -> Ints:
     """The rows to learn from, so that no contaminant uses up a cluster.
 
-    Set aside are the few sequences with no relative, and those whose nearest relative is both
-    further than a usual pair and much further than anyone else's. The ordinary tail has no such gap.
+    Set aside are sequences with no relative, and the few whose nearest relative is both further than
+    a usual pair and much further than anyone else's. The ordinary tail has no such gap.
     """
-    m, rows = len(landscape), np.arange(len(landscape))
-    company = 1 if landscape.copies.sum() < 100 else 2  # among many, a pair is as lonely as a single
-    if m <= max(at_least, company + 1):
-        return rows
-    neighbours = np.argpartition(landscape.distances, range(company + 1), axis=1)[:, : company + 1]
-    reached = (landscape.copies[neighbours].cumsum(axis=1) > company).argmax(axis=1)
+    m, n, rows = len(landscape), landscape.copies.sum(), np.arange(len(landscape))
+    company = min(smallest_group(n), m)
+    neighbours = np.argpartition(landscape.distances, range(company), axis=1)[:, :company]
+    reached = (landscape.copies[neighbours].cumsum(axis=1) >= smallest_group(n)).argmax(axis=1)
     loneliness = landscape.distances[rows, neighbours[rows, reached]]
-    most = min(max(int(MOST_UNRELATED * m), min(m // 3, GROUP)), m - at_least)
-    falling = np.sort(loneliness)[::-1][: most + 1]
-    usual = np.median(landscape.distances[:BLOCK_ROWS])
-    lonely, next_lonely = falling[:-1], falling[1:]
-    after_gap = (lonely > 1.3 * next_lonely + 0.05) & (lonely > 0.9 * usual)
-    after_gap[max(int(MOST_REMOTE * m), GROUP) :] = False
-    chance = distance(np.array(RELATED_COSINE))
-    breaks = np.flatnonzero(after_gap | ((lonely > chance) & (next_lonely <= chance)))
+    most = max(min(n // 2, m - at_least, n - 2 * at_least), 0)
+    falling, count = np.sort(loneliness)[::-1][: most + 1], np.arange(1, most + 1)
+    lonely, next_lonely, chance = falling[:-1], falling[1:], distance(np.array(RELATED_COSINE))
+    after_gap = (lonely > 1.3 * next_lonely + 0.05) & (lonely > 0.9 * np.median(landscape.distances[:BLOCK_ROWS]))
+    remote = after_gap & ((count <= max(MOST_REMOTE * m, GROUP)) | (lonely > chance))
+    unrelated = (lonely > chance) & (next_lonely <= chance) & (count <= max(MOST_UNRELATED * m, GROUP))
+    breaks = np.flatnonzero(remote | unrelated)
     return rows[loneliness < lonely[breaks[-1]]] if len(breaks) else rows

@@ -3,18 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import entr
 
 from cgrjax.arrays import Ints
+from cgrjax.errors import DataError
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
 from cgrjax.maths.islands import CLEAR, NOISE
 from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.similarity import RELATED_COSINE
 from cgrjax.results import CountEvidence
 
 SAMPLE_SIZE = 512
 MOST_CUTS = 32
 OWN_SUPPORT = 0.05
+BULK = 0.85
 FEW = 50
 """Among fewer sequences than this, chance alone gives a graph a cheap cut."""
 MOST_ESCAPE = 0.35
@@ -41,9 +45,9 @@ def choose_count(landscape: Landscape, seed: int) -> tuple[int, list[CountEviden
     support = dict(zip(cuts, (weights / weights.sum()).tolist(), strict=True))
     gaps = landscape.tree.gaps
     if gaps:
-        count = max(gaps, key=gaps.__getitem__)
+        count = _count_islands(landscape, seed)
     elif not cuts or _is_one_cloud(landscape, cuts[2]):
-        count = 1
+        count = _count_unrelated(landscape)
     else:
         count = _consensus(cuts, support)
     evidence = [
@@ -67,6 +71,26 @@ def _cuts(sample: Landscape, rng: np.random.Generator) -> dict[int, Cut]:
             gap = values[count - 1] - values[count]
             cuts[count] = Cut(fit.groups, float(gap), fit.inertia / len(sample), float(escape))
     return cuts
+
+
+def _count_islands(landscape: Landscape, seed: int) -> int:
+    """The widest gap decides. But a few strangers must not hide the structure of everything else."""
+    count = max(landscape.tree.gaps, key=landscape.tree.gaps.__getitem__)
+    islands = landscape.tree.cut(count)
+    sizes = np.bincount(islands, landscape.copies)
+    if sizes.max() < BULK * sizes.sum() or len(sizes) == 1:
+        return count
+    return count - 1 + choose_count(landscape.select(np.flatnonzero(islands == sizes.argmax())), seed)[0]
+
+
+def _count_unrelated(landscape: Landscape) -> int:
+    """Sequences without structure are one cluster, unless they are not even alike."""
+    count, sets = connected_components(landscape.blended > 2 * RELATED_COSINE, directed=False)
+    if np.bincount(sets).max() > len(sets) / 2:
+        return 1
+    if count > MOST_CUTS:
+        raise DataError("most of the sequences are no more alike than chance, so no groups stand out; give --clusters")
+    return int(count)
 
 
 def _consensus(cuts: dict[int, Cut], support: dict[int, float]) -> int:

@@ -68,7 +68,7 @@ class Landscape:
         found = self.graph_within(self.tree.islands_for(num_clusters), num_clusters)
         if found.vectors is not None and num_clusters > 1 and (crisp := self.tree.crispness(num_clusters)) > CRISP:
             by_graph = found.cut(np.random.default_rng(0))  # all seeds share one graph
-            if crisp > graph.lowest_silhouette(self.distances, by_graph) + CRISPER_BY:
+            if crisp > graph.lowest_silhouette(self.distances, by_graph, self.copies) + CRISPER_BY:
                 return self.graph_within(self.tree.cut(num_clusters), num_clusters)
         return found
 

@@ -22,13 +22,14 @@ def link_groups(landscape: Landscape, groups: Ints) -> Floats:
     return average(pairs) if len(pairs) else np.empty((0, 4))
 
 
-def supported_counts(evidence: list[CountEvidence]) -> list[int]:
+def supported_counts(landscape: Landscape, evidence: list[CountEvidence]) -> list[int]:
     """The counts with a gap in the tree, and those with more support than their neighbours and than the mean."""
     support = {row.num_clusters: row.support for row in evidence if row.support}
     peaks = [k for k, s in support.items() if s >= max(support.get(k - 1, 0), support.get(k + 1, 0), 1 / len(support))]
     gaps = [row.num_clusters for row in evidence if row.island_gap]
-    # Below the finest gap, a graph has only chance left to cut.
-    return sorted((gaps or sorted(peaks, key=support.__getitem__, reverse=True))[:MOST_LEVELS])
+    if gaps:  # a graph knows less than the gaps, and inside plain clouds it has only chance left to cut
+        peaks = [k for k in peaks if k > max(gaps) and landscape.tree.splits_below(max(gaps))]
+    return sorted([*gaps, *sorted(peaks, key=support.__getitem__, reverse=True)][:MOST_LEVELS])
 
 
 def nest_levels(landscape: Landscape, groups: Ints, linkage: Floats, counts: list[int], seed: int) -> dict[int, Ints]:

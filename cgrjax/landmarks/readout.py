@@ -15,12 +15,14 @@ from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
 from cgrjax.maths.kmeans import one_hot
-from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, Block, blend, distance, products_with
+from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, Block, as_if_whole, blend, distance, products_with
 from cgrjax.runtime import progress
-from cgrjax.sequences import Codes
+from cgrjax.sequences import Codes, clean_lengths
 
 EMBEDDING_SIZE = 8
 RIDGE = 0.1
+SHORTEST_SHARE = 0.2
+"""A shorter fragment gets no more allowance than this one: it may hold nothing that tells the groups apart."""
 
 
 class Placement(NamedTuple):
@@ -53,6 +55,8 @@ class Readout:
     """[views, K + P + K]: what to multiply each by."""
     piece_groups: Ints
     """[P]"""
+    whole_lengths: Floats
+    """[K]: the median number of unambiguous bases in each group."""
     radius: Floats
     """[]: a sequence further than this from every centre is unlike any cluster."""
     axes: Floats
@@ -69,7 +73,14 @@ class Readout:
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
-        return cls(vectors, arrays["lengths"], arrays["piece_groups"], arrays["radius"], arrays["axes"])
+        return cls(
+            vectors,
+            arrays["lengths"],
+            arrays["piece_groups"],
+            arrays["whole_lengths"],
+            arrays["radius"],
+            arrays["axes"],
+        )
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
         """Place one or more sequences, a block at a time."""
@@ -79,12 +90,14 @@ class Readout:
         ]
         blocks = [tuple(map(jnp.asarray, views)) for views in zip(*padded, strict=True)]
         widths, parts = [view.shape[1] for view in self.vectors], []
+        lengths = pad_rows(clean_lengths(sequences), BLOCK_ROWS).reshape(-1, BLOCK_ROWS)
         for block in progress("Placing", signature_blocks(sequences), total=-(-len(sequences) // BLOCK_ROWS)):
             products = products_with(block, blocks)[:, :, : self.lengths.shape[1]] * self.lengths[:, None]
             cosines, scores = np.hsplit(blend(products, widths), [-self.num_groups])
             votes = np.square(scores.clip(1e-9))
             placed = self.describe(cosines, scores.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
-            unlike = distance(cosines.max(axis=1)) > self.radius
+            shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
+            unlike = distance(as_if_whole(cosines.max(axis=1), shares)) > self.radius
             parts.append(
                 placed._replace(groups=np.where(unlike, -1, placed.groups), confidence=placed.confidence * ~unlike)
             )
@@ -104,6 +117,7 @@ def fit_readout(
     landscape: Landscape,
     groups: Ints,
     pieces: Ints,
+    sizes: Ints,
 ) -> tuple[Readout, Floats]:
     """The readout, and the landmarks' cosines with its centres [m, K + P], each left out of its own.
 
@@ -112,6 +126,7 @@ def fit_readout(
         landscape: of those signatures.
         groups: [m]
         pieces: [m], each within one group.
+        sizes: [m], the landmarks' unambiguous bases.
     """
     in_group = one_hot(groups, groups.max() + 1)
     members = np.hstack([in_group, one_hot(pieces, pieces.max() + 1)])
@@ -137,18 +152,22 @@ def fit_readout(
 
     piece_groups = groups[np.unique(pieces, return_index=True)[1]]
     radius = _radius(np.where(alone, -1, cosines), in_group[:, piece_groups], in_group)
-    return Readout(unit_vectors, lengths, piece_groups, radius, _axes(_profile(cosines[:, num_groups:]))), cosines
+    whole_lengths = np.array([np.median(sizes[groups == group]) for group in range(num_groups)])
+    axes = _axes(_profile(cosines[:, num_groups:]))
+    return Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes), cosines
 
 
 def _radius(cosines: Floats, in_own_group: Floats, in_group: Floats) -> Floats:
-    """Beyond every landmark, and most of the way to another cluster; but short of chance, if that can be."""
+    """Beyond every landmark, and most of the way to another cluster; but short of chance, unless many lie there."""
     has_company = in_group @ in_group.sum(axis=0) > 1
-    reach = distance(cosines.max(axis=1))[has_company].max(initial=0)
+    reaches, chance = np.append(distance(cosines.max(axis=1))[has_company], 0), distance(np.array(RELATED_COSINE))
+    reach = reaches.max()
     to_others = np.where(np.hstack([in_group, in_own_group]), -1, cosines).max(axis=1)
     spacing = np.median(distance(to_others)) if in_group.shape[1] > 1 else 0
     # A few landmarks understate how far the next member may lie.
     generous = max((1.25 + 3 / len(cosines)) * reach + 0.1, 0.6 * spacing)
-    return np.array(max(min(generous, distance(np.array(RELATED_COSINE))), reach + 0.1), np.float32)
+    long_tail = np.quantile(reaches, 0.95) > chance - 0.5
+    return np.array(max(min(generous, chance), (reach + 0.1) * long_tail), np.float32)
 
 
 def _profile(cosines: Floats) -> Floats:

@@ -9,13 +9,13 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.features.vectors import signature_blocks, vector_blocks
-from cgrjax.landmarks.choose import choose_landmarks, without_outliers
+from cgrjax.landmarks.choose import choose_landmarks, without_fragments, without_outliers
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.landmarks.levels import cut_pieces, link_groups, nest_levels
 from cgrjax.landmarks.readout import Placement, Readout, fit_readout
 from cgrjax.maths.similarity import Block, cosines_among
 from cgrjax.results import Grouping
-from cgrjax.sequences import Codes
+from cgrjax.sequences import Codes, clean_lengths
 
 DESCRIBING_LANDMARKS = 1024
 
@@ -52,12 +52,18 @@ class Survey:
 
     @classmethod
     def for_learning(cls, distinct: Sequence[Codes], places: Ints, limit: int, at_least: int) -> "Survey":
-        """With up to `limit` landmarks that cover the collection, less its outliers."""
+        """With up to `limit` landmarks that cover the collection, less its fragments and outliers."""
         survey = cls.of(distinct, places, choose_landmarks(distinct, np.bincount(places), limit))
-        kept = without_outliers(survey.landscape, at_least)
-        return replace(
-            survey, landmarks=survey.landmarks[kept], landscape=survey.landscape.select(kept), block_rows=kept
-        )
+        survey = survey.keep(without_fragments(survey.landscape, survey.lengths, at_least))
+        return survey.keep(without_outliers(survey.landscape, at_least))
+
+    @property
+    def lengths(self) -> Ints:
+        return clean_lengths([self.distinct[row] for row in self.landmarks])
+
+    def keep(self, rows: Ints) -> "Survey":
+        landscape = self.landscape.select(rows)
+        return replace(self, landmarks=self.landmarks[rows], landscape=landscape, block_rows=self.block_rows[rows])
 
     def landscape_of(self, features: FeatureName, seed: int) -> Landscape:
         if features == "spaced":
@@ -71,7 +77,7 @@ class Survey:
         linkage = link_groups(landscape, groups)
         levels = nest_levels(landscape, groups, linkage, counts, seed)
         pieces = cut_pieces(landscape, levels[max(levels)])
-        readout, cosines = fit_readout(self.blocks, self.block_rows, landscape, groups, pieces)
+        readout, cosines = fit_readout(self.blocks, self.block_rows, landscape, groups, pieces, self.lengths)
         parts = [readout.describe(cosines, groups, grouping.confidence)._replace(pieces=pieces)]
         others = np.setdiff1d(np.arange(len(self.distinct)), self.landmarks)
         if len(others):

@@ -56,11 +56,15 @@ def intersect(first: Ints, second: Ints) -> Ints:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
-def lowest_silhouette(distances: Floats, groups: Ints) -> float:
-    """The mean silhouette of the worst of two or more groups [n], from distances [n, n]. A lone item has 0."""
+def lowest_silhouette(distances: Floats, groups: Ints, copies: Ints) -> float:
+    """The mean silhouette of the worst of two or more groups [n], from distances [n, n].
+
+    Each item stands for its `copies` [n], and a lone one has 0.
+    """
     members = one_hot(groups, groups.max() + 1)
-    sizes, sums = members.sum(axis=0), distances @ members
+    weights = members * copies[:, None].astype(np.float32)
+    sizes, sums = weights.sum(axis=0), distances @ weights
     own = (sums * members).sum(axis=1) / np.maximum(sizes[groups] - 1, 1)
     other = np.where(members, np.inf, sums / sizes).min(axis=1)
     silhouettes = (sizes[groups] > 1) * (other - own) / np.maximum(np.maximum(own, other), 1e-9)
-    return float((silhouettes @ members / sizes).min())
+    return float((silhouettes @ weights / sizes).min())

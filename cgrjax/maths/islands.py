@@ -24,6 +24,11 @@ CLEAR = 0.65
 SMALLEST_MEAN_ISLAND = 12
 
 
+def smallest_group(num_sequences: int) -> int:
+    """The fewest sequences that count as a group among so many."""
+    return 3 if num_sequences >= 30 else 2
+
+
 class SplitTree:
     """The splits of an average-linkage tree of m sequences, and the strength of each."""
 
@@ -46,11 +51,16 @@ class SplitTree:
         large = len(self.cosines) / SMALLEST_MEAN_ISLAND
         return {count: width for count, width in widths.items() if count <= large or self.crispness(count) > 0.5}
 
+    def splits_below(self, count: int) -> bool:
+        """Whether any of `count` islands holds a split that is more than chance."""
+        finer = np.argsort(-self.strengths)[count - 1 :]
+        return bool((self.strengths[finer] > np.maximum(CLEAR * self.heights[finer], 2 * NOISE)).any())
+
     def crispness(self, count: int) -> float:
         """The lowest mean silhouette among the groups of `cut(count)`, or -1 where there is no such cut."""
         if np.count_nonzero(self.strengths) < count - 1 or (groups := self.cut(count)).max() + 1 < count:
             return -1
-        return lowest_silhouette(distance(self.cosines), groups)
+        return lowest_silhouette(distance(self.cosines), groups, self.copies)
 
     def islands_for(self, num_clusters: int) -> Ints:
         """The island [m] of each sequence, with at most `num_clusters` islands."""
@@ -90,7 +100,7 @@ def _strengths(children: list[list[int]], between: Floats, copies: Ints) -> Floa
     It is the distance between the sides, but at most four times the branch that separates them.
     So the chance splits of a cloud without structure have none, however wide the cloud is.
     """
-    m, smallest = len(copies), 3 if copies.sum() >= 30 else 2
+    m, smallest = len(copies), smallest_group(copies.sum())
     sizes, counts, sums = [1] * m, copies.tolist(), [0.0] * m
     related = (copies > 1).tolist()  # whether a subtree holds a pair that is alike beyond chance
     scaled = np.ones(len(children))

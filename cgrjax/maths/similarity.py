@@ -55,6 +55,11 @@ def distance(cosines: Floats) -> Floats:
     return np.log((1 + CHANCE_COSINE) / (np.clip(cosines, 0, 1) + CHANCE_COSINE))
 
 
+def as_if_whole(cosines: Floats, shares: Floats) -> Floats:
+    """The cosines of fragments that have these shares of a whole length, had they been whole. Chance is not scaled."""
+    return np.minimum(cosines, RELATED_COSINE) + (cosines - RELATED_COSINE).clip(0) / np.sqrt(shares)
+
+
 def centred_similarity(cosines: Floats) -> Floats:
     """Cosines [views, m, m] give similarities [m, m] with a unit diagonal, around 0 for a usual pair.
 

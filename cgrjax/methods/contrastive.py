@@ -159,7 +159,7 @@ def optimiser(settings: Settings) -> optax.GradientTransformation:
 
 def _round_outputs(num_clusters: int) -> int:
     """Spare outputs let most numbers of clusters share one compilation."""
-    return max(16, 1 << (num_clusters - 1).bit_length())
+    return max(16, 1 << int(num_clusters - 1).bit_length())
 
 
 def _softmax(logits: Floats) -> Floats:

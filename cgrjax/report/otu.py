@@ -49,7 +49,7 @@ def otu_page(result: Otus) -> Page:
 
 
 def _threshold_checks(result: Otus, identity: float) -> list[Check]:
-    if not result.scores:
+    if not result.advice:
         return [Check("note", "A cluster is a species only at the right identity. Give --labels to find the best one.")]
     score, best = result.scores["f_measure"], result.advice
     checks = [

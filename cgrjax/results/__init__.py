@@ -81,7 +81,9 @@ class Assignments:
 
     def __str__(self) -> str:
         groups, left = len(set(self.answers) - {UNASSIGNED}), self.answers.count(UNASSIGNED)
-        summary = f"{len(self.ids):,} sequences in {groups:,} {self.column}{'s' * (groups != 1)}"
+        summary = (
+            f"{len(self.ids):,} sequence{'s' * (len(self.ids) != 1)} in {groups:,} {self.column}{'s' * (groups != 1)}"
+        )
         return summary + f", {left:,} {UNASSIGNED}" * bool(left)
 
     def __repr__(self) -> str:
