@@ -1,7 +1,7 @@
 """A small linear model of the landmarks' groups. It places every other sequence, now or later."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -73,14 +73,7 @@ class Readout:
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
-        return cls(
-            vectors,
-            arrays["lengths"],
-            arrays["piece_groups"],
-            arrays["whole_lengths"],
-            arrays["radius"],
-            arrays["axes"],
-        )
+        return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
         """Place one or more sequences, a block at a time."""
@@ -89,7 +82,7 @@ class Readout:
             for view in self.vectors
         ]
         blocks = [tuple(map(jnp.asarray, views)) for views in zip(*padded, strict=True)]
-        widths, parts = [view.shape[1] for view in self.vectors], []
+        widths, parts = [view.shape[1] for view in self.vectors], list[Placement]()
         lengths = pad_rows(clean_lengths(sequences), BLOCK_ROWS).reshape(-1, BLOCK_ROWS)
         for block in progress("Placing", signature_blocks(sequences), total=-(-len(sequences) // BLOCK_ROWS)):
             products = products_with(block, blocks)[:, :, : self.lengths.shape[1]] * self.lengths[:, None]
