@@ -21,11 +21,12 @@ print(min(seconds))
 """
 
 
-def measure_idelucs(python: Path, fasta: Path, num_clusters: int) -> Cost:
-    """Its whole process at its defaults, on a plain FASTA file."""
+def measure_idelucs(python: Path, fasta: Path, num_clusters: int, patience: int = 0) -> Cost:
+    """Its whole process at its defaults, on a plain FASTA file. `patience` stops it after so many seconds."""
     with tempfile.TemporaryDirectory() as scratch:
         flags = ("--sequence_file", fasta.absolute(), "--n_clusters", num_clusters)
-        return measure(python.absolute(), "-c", COMMAND, *flags, cwd=scratch)
+        alarm = f"import os, signal; signal.signal(signal.SIGALRM, lambda *_: os._exit(0)); signal.alarm({patience}); "
+        return measure(python.absolute(), "-c", alarm + COMMAND, *flags, cwd=scratch)
 
 
 def time_cython_counter(python: Path, lines: Path) -> float:

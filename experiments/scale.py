@@ -20,7 +20,7 @@ from cgrjax.sequences import decode
 NUM_FAMILIES = 100
 FAMILIES = {"20k": (200, 0.8), "20k-remote": (200, 0.6), "200k": (2000, 0.8), "1M": (10_000, 0.8)}
 """(mean size, lowest identity to the centre)"""
-PEER_SAMPLE = 1000
+PEER_SAMPLE, PATIENCE = 1000, 120
 
 
 def family_members(mean_size: int, lowest_identity: float, seed: int) -> Iterator[tuple[str, str]]:
@@ -66,8 +66,9 @@ def main(cases: tuple[str, ...] = ("20k", "20k-remote", "200k", "genomes"), peer
             with tempfile.TemporaryDirectory() as scratch:
                 members = zip(family_members(*FAMILIES["20k"], seed), range(PEER_SAMPLE), strict=False)
                 write_fasta(path := Path(scratch, "sample.fasta"), (member for member, _ in members))
-                seconds, memory = measure_idelucs(peer, path, NUM_FAMILIES)
-                yield "iDeLUCS", PEER_SAMPLE, "", seconds, 1000 * seconds / PEER_SAMPLE, "", memory
+                seconds, memory = measure_idelucs(peer, path, NUM_FAMILIES, PATIENCE)
+                name = "iDeLUCS" + ", stopped unfinished" * (seconds >= PATIENCE)
+                yield name, PEER_SAMPLE, "", seconds, 1000 * seconds / PEER_SAMPLE, "", memory
 
     print_table(["case", "sequences", "accuracy, %", "seconds", "ms each", "Mbp/s", "GB"], rows(), digits=2)
 
