@@ -13,6 +13,7 @@ import pytest
 from conftest import fasta_text, read_tsv
 
 import cgrjax
+from cgrjax.configs.cluster import Graph
 from cgrjax.configs.simulate import Simulation
 from cgrjax.io import clustering
 from cgrjax.sequences import decode, encode, reverse_complement
@@ -184,3 +185,11 @@ def test_the_demo_shows_progress_on_a_terminal(tmp_path):
     )
     assert done.returncode == 0 and b"accuracy 100.0%" in done.stdout and str(tmp_path).encode() in done.stdout
     assert b"Training" in os.read(ours, 1 << 16)
+
+
+@pytest.mark.parametrize("features", ["kmers", "supervectors", "mldsp"])
+def test_no_feature_sees_the_strand_that_a_landmark_is_kept_on(features):
+    sequences, labels = cgrjax.simulate(Simulation(clusters=2, size=12, length=3000, between=0.3, within=0.001))
+    # The first base decides the canonical strand, and here it differs within each cluster.
+    marked = {name: "AT"[number % 2] + letters + "C" for number, (name, letters) in enumerate(sequences.items())}
+    assert cgrjax.cluster(marked, 2, method=Graph(features=features), labels=labels).scores["accuracy"] == 1

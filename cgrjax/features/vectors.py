@@ -10,7 +10,7 @@ from cgrjax.configs.cluster import FeatureName
 from cgrjax.configs.features import Signal, Supervectors
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
-from cgrjax.features.words import canonical_words, correct_background, spaced_counts
+from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.graph import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block
@@ -22,14 +22,17 @@ distant relatives, and the long one seldom matches by chance."""
 LONGEST_SPECTRUM = 1 << 16
 
 
-def vector_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
+def vector_blocks(
+    sequences: Sequence[Codes], features: FeatureName, seed: int, *, both_strands: bool = False
+) -> Iterator[Block]:
     """The vectors of the sequences, in order. The last block repeats its last row to keep one shape.
 
     A method calls this once, with all that it learns from, so a feature that must be fitted is fitted
     here. Nothing of it needs saving: other sequences are always placed by `signature_blocks`.
+    `both_strands` concerns the 6-mers; the other features hardly depend on the strand.
     """
     if features == "kmers":
-        return _word_blocks(sequences, ["1" * 6], _frequencies)
+        return _word_blocks(sequences, ["1" * 6], _merged_frequencies if both_strands else _frequencies)
     if features in ("supervectors", "mldsp"):
         return _fourier_blocks(sequences, features, seed)
     return signature_blocks(sequences)
@@ -62,6 +65,10 @@ def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int
 
 def _frequencies(counts: Array) -> Array:
     return counts / jnp.maximum(counts.sum(), 1)
+
+
+def _merged_frequencies(counts: Array) -> Array:
+    return _frequencies(merge_strands(counts, once=True))
 
 
 def _signature(counts: Array) -> Array:

@@ -68,7 +68,7 @@ class Survey:
     def landscape_of(self, features: FeatureName, seed: int) -> Landscape:
         if features == "spaced":
             return self.landscape
-        blocks = vector_blocks([self.distinct[row] for row in self.landmarks], features, seed)
+        blocks = vector_blocks([self.distinct[row] for row in self.landmarks], features, seed, both_strands=True)
         return _landscape(list(blocks), self.landscape.copies)
 
     def extend(self, grouping: Grouping, counts: list[int], seed: int) -> Extended:
