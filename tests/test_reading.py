@@ -218,5 +218,10 @@ def test_table_refusals(save, content, message):
         read_labels(save(content), ORIGIN)
 
 
+def test_the_separator_is_not_a_mark_inside_the_labels(save):
+    assert read_labels(save("a,x;y\nb,x;z\n"), ORIGIN) == ["x;y", "x;z", None]
+    assert read_labels(save("a;1,5\nb;2,5\n"), ORIGIN) == ["1,5", "2,5", None]
+
+
 def test_a_named_label_column(save):
     assert read_labels(Labels(save("id,genus,family\na,p,q\n"), "Family"), ORIGIN) == ["q", None, None]

@@ -125,7 +125,7 @@ def read_rows(path: Path) -> list[list[str]]:
         if decoded is None or "\0" in (text := str(decoded)):
             raise DataError(f"{path}: this is not a text table; save it as CSV or tab-separated text")
         lines = text.splitlines() or [""]
-        separator = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+        separator = max("\t;,", key=lambda mark: (sum(mark in line for line in lines), mark == "\t", -text.find(mark)))
         separator = " " if '" "' in lines[0] and separator not in lines[0] else separator  # R's write.table
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in reader]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cgrjax.arrays import Floats, Ints
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_counts
-from cgrjax.features.words import canonical_words, expected_counts, merge_strands, spaced_counts
+from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
 from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.kmeans import one_hot
@@ -101,6 +101,6 @@ def _join_views(both: Array) -> Array:
     k = PATTERN.count("1")
     peptides, words = both[: -(4**k)].reshape(2, -1), both[-(4**k) :]
     translated = view(peptides.sum(axis=0), expected_peptides(peptides).sum(axis=0), PEPTIDE_SHARE)
-    counts, expected = (merge_strands(x)[canonical_words(k)] for x in (words, expected_counts(words)))
+    counts, expected = (merge_strands(x, once=True) for x in (words, expected_counts(words)))
     joined = jnp.concatenate([translated, view(counts, expected, 1 - PEPTIDE_SHARE)])
     return jnp.round(joined * 127 / (jnp.abs(joined).max() + 1e-20)).astype(jnp.int8)
