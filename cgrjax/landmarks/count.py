@@ -112,6 +112,6 @@ def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
 
 def _agreement(first: Ints, second: Ints) -> float:
     """Normalised mutual information."""
-    joint = first * (second.max() + 1) + second
+    joint = graph.intersect(first, second)
     one, other, both = (entr(np.bincount(groups) / len(groups)).sum() for groups in (first, second, joint))
     return 2 - 2 * both / (one + other)

@@ -18,7 +18,7 @@ from cgrjax.methods.classify.confidence import Calibration, Verdicts, calibrate
 from cgrjax.methods.classify.learners import Learner, recipe_of
 from cgrjax.methods.classify.matches import LONGEST_INDEXED, Matches, join_matches
 from cgrjax.runtime import log
-from cgrjax.sequences import Codes, canonical
+from cgrjax.sequences import Codes, canonical, clean_lengths
 
 if TYPE_CHECKING:
     from cgrjax.methods.classify.genomes import GenomeLibrary
@@ -127,4 +127,4 @@ def _library_type(*, markers: bool) -> Any:
 
 def _lengths(sequences: Sequence[Codes]) -> Ints:
     """Only unambiguous bases are evidence."""
-    return np.array([max(np.count_nonzero(codes < 4), 1) for codes in sequences])
+    return clean_lengths(sequences).clip(1)
