@@ -1,7 +1,6 @@
 """A multiple alignment at three bits a cell, so that 50,000 viral genomes take half a gigabyte."""
 
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints
+from cgrjax.parts import chunks
 from cgrjax.sequences import ALPHABET, FOREIGN, Codes, Origin
 
 Planes = NDArray[np.uint64]
@@ -63,10 +63,9 @@ def compare_pairs(rows: Planes) -> NDArray[np.int32]:
     return result
 
 
-def blocks(items: NDArray[Any], width: int) -> Iterator[NDArray[Any]]:
+def blocks(items: NDArray[Any], width: int) -> list[NDArray[Any]]:
     """Slices of the rows `items`, each of which stands for `width` cells. No slice has more than 255 rows."""
-    step = min(max(BLOCK_CELLS // max(width, 1), 1), 255)
-    return (items[start : start + step] for start in range(0, max(len(items), 1), step))
+    return chunks(items, min(max(BLOCK_CELLS // max(width, 1), 1), 255))
 
 
 def well_covered(counts: NDArray[np.int32]) -> NDArray[np.bool_]:
@@ -120,6 +119,6 @@ class Alignment(Origin):
 def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
     """The set bits in each column of at most 255 rows: [rows, planes, words] gives [planes, 64 · words]."""
     counters = np.zeros((words.shape[1], 8 * words.shape[2]), np.uint64)  # eight of a byte each are added at once
-    for start in range(0, len(words), 8):
-        counters += np.unpackbits(words[start : start + 8].view(np.uint8), axis=2).view(np.uint64).sum(axis=0)
+    for rows in chunks(words, 8):
+        counters += np.unpackbits(rows.view(np.uint8), axis=2).view(np.uint64).sum(axis=0)
     return counters.view(np.uint8)

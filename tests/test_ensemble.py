@@ -20,8 +20,8 @@ from cgrjax.ensemble.member import init_member, train_step
 from cgrjax.ensemble.trainer import member_seeds, take, train
 from cgrjax.ensemble.vote import match_members, soft_vote
 from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.graph import unit_rows
 from cgrjax.maths.losses import cluster_loss, contrastive_loss
+from cgrjax.maths.points import unit_rows
 from cgrjax.methods import contrastive
 
 SEEDS = member_seeds(7, 5)

@@ -12,7 +12,7 @@ import cgrjax
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
     {"arrays", "errors"},
-    {"alignment", "configs", "results", "runtime", "sequences"},
+    {"alignment", "configs", "parts", "results", "runtime", "sequences"},
     {"maths"},
     {"features"},
     {"ensemble", "io", "landmarks"},

@@ -22,6 +22,7 @@ from cgrjax.io.run import Run, write_table
 from cgrjax.io.sequences import read_sequences
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.mixture import Mixture
+from cgrjax.parts import chunks
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import PAD, Codes, Sequences
 
@@ -63,24 +64,24 @@ def export_features(
     if isinstance(settings, Words):
         k = settings.mask.count("1")
         _check_room(4**k * len(ids), f"{len(ids):,} sequences at k = {k}", "choose a smaller k", run.out)
-        chunks = _compute(sequences, settings)
+        values = _compute(sequences, settings)
     elif isinstance(settings, Supervectors):
         mixture = spectra.fit_background(_check_bases(sequences), settings, seed)
-        chunks = (spectra.supervectors(chunk, mixture, settings) for chunk in _in_chunks(sequences, 1024))
+        values = (spectra.supervectors(chunk, mixture, settings) for chunk in _in_chunks(sequences, 1024))
     elif isinstance(settings, Spectra):
         counts = [spectra.count_windows(codes, settings) for codes in _check_bases(sequences)]
         _check_room(sum(counts) * settings.num_bins, f"{sum(counts):,} windows", "choose a larger --shift", run.out)
         ids = [name for name, count in zip(ids, counts, strict=True) for _ in range(count)]
-        chunks = (own for _, own in spectra.piece_spectra(sequences.codes, settings))
+        values = (own for _, own in spectra.piece_spectra(sequences.codes, settings))
     else:
         length = spectra.median_length(sequences.codes)
         _check_room(length * len(ids), f"{len(ids):,} spectra of {length:,} bins", "choose another --kind", run.out)
         parts = _in_chunks(sequences, max(CHUNK_VALUES // length, 1))
-        chunks = (spectra.whole_spectra(chunk, length, settings) for chunk in parts)
+        values = (spectra.whole_spectra(chunk, length, settings) for chunk in parts)
     if not run.out:
-        return Features(ids, np.concatenate(list(chunks)))
+        return Features(ids, np.concatenate(list(values)))
     with run.saving() as folder:
-        write_rows(folder / "features.npy", len(ids), chunks)
+        write_rows(folder / "features.npy", len(ids), values)
         write_table(folder / "ids.tsv", ("row", "sequence_id"), enumerate(ids))
         if isinstance(settings, Words):
             _write_words(folder / "words.tsv", k)
@@ -109,8 +110,7 @@ def _check_bases(sequences: Sequences) -> list[Codes]:
 
 
 def _in_chunks(sequences: Sequences, num_rows: int) -> Iterator[list[Codes]]:
-    for start in progress("Computing", range(0, len(sequences), num_rows), unit=" chunks"):
-        yield sequences.codes[start : start + num_rows]
+    yield from progress("Computing", chunks(sequences.codes, num_rows), unit=" chunks")
 
 
 def _compute(sequences: Sequences, settings: Words) -> Iterator[NDArray[Any]]:

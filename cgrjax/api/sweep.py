@@ -23,7 +23,7 @@ from cgrjax.io.records import Inputs, PathLike
 from cgrjax.io.run import Run, write_assignments, write_tables
 from cgrjax.io.sequences import read_sequences
 from cgrjax.landmarks.survey import Survey
-from cgrjax.maths.stability import by_first_appearance
+from cgrjax.maths.groups import by_first_appearance
 from cgrjax.report.page import write_report
 from cgrjax.report.sweep import sweep_page
 from cgrjax.results import Assignments, Grouping, number_by_size

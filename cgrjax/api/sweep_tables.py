@@ -12,9 +12,9 @@ from scipy.optimize import linear_sum_assignment
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.ensemble.vote import hard_vote, match_members, soft_vote
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import by_first_appearance, one_hot
 from cgrjax.maths.metrics import score_clusters
-from cgrjax.maths.stability import adjusted_rand_indices, by_first_appearance
+from cgrjax.maths.stability import adjusted_rand_indices
 from cgrjax.results import Assignments, name_groups
 
 Row = dict[str, Any]

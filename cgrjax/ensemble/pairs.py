@@ -13,7 +13,7 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from cgrjax.arrays import Floats
+from cgrjax.arrays import Arrays, Floats
 from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.study import Plan, Trial
@@ -21,6 +21,7 @@ from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapsh
 from cgrjax.ensemble.vote import follow, followed_rows, renumber_like
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.networks import Heads
+from cgrjax.parts import chunks
 from cgrjax.results import Grouping
 
 SHUFFLE_ROUNDS = 32
@@ -113,7 +114,7 @@ class PairStudy:
 
     def plan(self, trials: Sequence[Trial]) -> Plan:
         size, epoch_steps = self.config.members, self.batches.epoch_steps
-        own: dict[str, NDArray[Any]] = {
+        own: Arrays = {
             name: np.array([getattr(trial.config, name) for trial in trials], np.float32).repeat(size)
             for name in self.config.sweepable
         }
@@ -141,7 +142,7 @@ class PairStudy:
     def _apply(self, variables: Any) -> Heads:
         """One member on all sequences, in batches no larger than those that it trained on."""
         size, variables = min(self.batches.size, self.num_sequences), jax.device_put(variables)
-        batches = (pad_rows(self.inputs[start : start + size], size) for start in range(0, self.num_sequences, size))
+        batches = (pad_rows(chunk, size) for chunk in chunks(self.inputs, size))
         heads = [jax.device_get(apply_members(self.recipe.network, variables, batch)) for batch in batches]
         return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1)[:, : self.num_sequences], *heads)
 

@@ -5,7 +5,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.maths.kmeans import kmeans, one_hot, squared_distances
+from cgrjax.maths.groups import one_hot
+from cgrjax.maths.kmeans import kmeans
+from cgrjax.maths.points import squared_distances
 
 MOST_FOLLOWED = 256
 

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from cgrjax.features.batching import unpadded_length
 from cgrjax.sequences import ALPHABET, PAD
 
 
@@ -31,7 +32,7 @@ def fragment(key: Array, codes: ArrayLike, share: ArrayLike) -> Array:
     Padding at the end of `codes` does not count towards the length.
     """
     codes = jnp.asarray(codes, jnp.uint8)
-    positions, length = jnp.arange(len(codes)), _length(codes)
+    positions, length = jnp.arange(len(codes)), unpadded_length(codes)
     # The factor keeps float32 from rounding 0.7 · 10 down to 6.
     kept = jnp.minimum(jnp.floor(share * length * (1 + 2e-7)).astype(jnp.int32), length)
     start = jax.random.randint(key, (), 0, length - kept + 1)
@@ -42,8 +43,4 @@ def fragment(key: Array, codes: ArrayLike, share: ArrayLike) -> Array:
 def obscure(key: Array, codes: ArrayLike, count: int) -> Array:
     """Set `count` uniformly drawn positions of codes uint8 [length] to N. A position may be drawn twice."""
     codes = jnp.asarray(codes, jnp.uint8)
-    return codes.at[jax.random.randint(key, (count,), 0, _length(codes))].max(ALPHABET.index(b"N"))
-
-
-def _length(codes: Array) -> Array:
-    return jnp.max(jnp.where(codes == PAD, 0, jnp.arange(len(codes)) + 1), initial=0)
+    return codes.at[jax.random.randint(key, (count,), 0, unpadded_length(codes))].max(ALPHABET.index(b"N"))

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -79,6 +80,11 @@ def map_batches(
             running.append(([owner for owner, _, _ in batch], mapped(key, (names, rows))))
         owners, values = running.popleft()
         yield owners, np.asarray(values)[: len(owners)]
+
+
+def unpadded_length(codes: Array) -> Array:
+    """For a function that is mapped here: the length of codes [width], less the padding at their end."""
+    return jnp.max(jnp.where(codes == PAD, 0, jnp.arange(len(codes)) + 1), initial=0)
 
 
 def _cut(sequences: Sequence[Codes], span: int | None) -> Iterator[tuple[int, int, Codes]]:

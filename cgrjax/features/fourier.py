@@ -13,7 +13,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from cgrjax.configs.features import Spectra
-from cgrjax.sequences import PAD
+from cgrjax.features.batching import unpadded_length
 
 _DOUBLETS = "AA AT TA AG TT TG AC TC GA CA GT GG CT GC CG CC"
 _CODONS = (
@@ -51,7 +51,7 @@ def numeric_signal(codes: ArrayLike, mapping: str = "PP") -> Array:
     codes, values = jnp.asarray(codes, jnp.uint8), np.array(NUMERIC_MAPS[mapping], np.float32)
     words, unclear = codes, codes > 3
     for offset in range(1, len(values).bit_length() // 2):
-        following = codes[(jnp.arange(len(codes)) + offset) % _length(codes)]
+        following = codes[(jnp.arange(len(codes)) + offset) % unpadded_length(codes).clip(1)]
         words, unclear = words << 2 | following, unclear | (following > 3)
     return jnp.where(unclear, values.mean(), jnp.take(values, words, mode="clip"))
 
@@ -72,15 +72,10 @@ def window_spectra(
 @partial(jax.jit, static_argnames=("length", "mapping"))
 def whole_spectrum(codes: ArrayLike, length: int, mapping: str = "PP") -> Array:
     """ML-DSP's |FFT| float32 [length]. A longer signal is cut, and a shorter one extended by its negated mirror."""
-    own = _length(jnp.asarray(codes))
+    own = unpadded_length(jnp.asarray(codes)).clip(1)
     place = jnp.arange(length) % (2 * own)
     signal = numeric_signal(codes, mapping)[jnp.minimum(place, 2 * own - 1 - place)]
     return _magnitude(jnp.fft.fft(jnp.where(place < own, signal, -signal)))
-
-
-def _length(codes: Array) -> Array:
-    """The length less any padding at the end, and at least 1."""
-    return jnp.max(jnp.where(codes == PAD, 0, jnp.arange(1, len(codes) + 1)), initial=1)
 
 
 def _magnitude(values: Array) -> Array:

@@ -13,6 +13,7 @@ from cgrjax.features.batching import map_batches, map_sequences
 from cgrjax.features.fourier import NUMERIC_MAPS, whole_spectrum, window_spectra
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.mixture import Mixture, adapt_means, fit_mixture, start_mixture, sufficient_statistics
+from cgrjax.parts import slices
 from cgrjax.runtime import log
 from cgrjax.sequences import PAD, Codes, split_contigs
 
@@ -36,9 +37,9 @@ def piece_spectra(sequences: Sequence[Codes], settings: Spectra) -> Iterator[tup
     """(place in `sequences`, spectra [windows, bins]) in order, a few windows at a time."""
     # A batch takes one map, so sequences that draw their own go one by one.
     step = max(len(sequences), 1) if settings.mapping in NUMERIC_MAPS else 1
-    for start in range(0, len(sequences), step):
-        for piece, spectra in _own_spectra(_cut(sequences[start : start + step], settings), settings):
-            yield start + piece.owner, spectra
+    for part in slices(len(sequences), step):
+        for piece, spectra in _own_spectra(_cut(sequences[part], settings), settings):
+            yield part.start + piece.owner, spectra
 
 
 def count_windows(codes: Codes, settings: Spectra) -> int:

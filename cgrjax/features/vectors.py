@@ -12,8 +12,9 @@ from cgrjax.features.batching import map_sequences
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
 from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts
 from cgrjax.maths.devices import map_rows, pad_rows
-from cgrjax.maths.graph import unit_rows
+from cgrjax.maths.points import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block
+from cgrjax.parts import chunks
 from cgrjax.sequences import Codes
 
 SPACED_PATTERNS = ("11011011", "11011011011")
@@ -46,8 +47,7 @@ def signature_blocks(sequences: Sequence[Codes], patterns: Sequence[str] = SPACE
 def _word_blocks(
     sequences: Sequence[Codes], patterns: Sequence[str], finish: Callable[[Array], Array]
 ) -> Iterator[Block]:
-    for start in range(0, len(sequences), BLOCK_ROWS):
-        chunk = sequences[start : start + BLOCK_ROWS]
+    for chunk in chunks(sequences, BLOCK_ROWS):
         counts = (map_sequences(spaced_counts, chunk, pattern=pattern, span=len(pattern)) for pattern in patterns)
         yield tuple(map_rows(finish, pad_rows(view, BLOCK_ROWS)) for view in counts)
 
@@ -59,8 +59,8 @@ def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int
         length = min(median_length(sequences), LONGEST_SPECTRUM)
         vectors = unit_rows(whole_spectra(sequences, length, Signal())[:, : length // 2 + 1])
     vectors -= vectors.mean(axis=0)  # magnitudes are all positive, so every cosine would be near 1
-    for start in range(0, len(vectors), BLOCK_ROWS):
-        yield (jnp.asarray(pad_rows(vectors[start : start + BLOCK_ROWS], BLOCK_ROWS)),)
+    for chunk in chunks(vectors, BLOCK_ROWS):
+        yield (jnp.asarray(pad_rows(chunk, BLOCK_ROWS)),)
 
 
 def _frequencies(counts: Array) -> Array:

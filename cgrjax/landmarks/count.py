@@ -10,10 +10,11 @@ from cgrjax.arrays import Ints
 from cgrjax.errors import DataError
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
+from cgrjax.maths.groups import one_hot
 from cgrjax.maths.islands import CLEAR, NOISE
-from cgrjax.maths.kmeans import one_hot
 from cgrjax.maths.similarity import RELATED_COSINE
 from cgrjax.results import CountEvidence
+from cgrjax.maths.groups import intersect
 
 SAMPLE_SIZE = 512
 MOST_CUTS = 32
@@ -112,6 +113,6 @@ def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
 
 def _agreement(first: Ints, second: Ints) -> float:
     """Normalised mutual information."""
-    joint = graph.intersect(first, second)
+    joint = intersect(first, second)
     one, other, both = (entr(np.bincount(groups) / len(groups)).sum() for groups in (first, second, joint))
     return 2 - 2 * both / (one + other)

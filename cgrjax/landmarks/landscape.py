@@ -11,6 +11,7 @@ from cgrjax.arrays import Floats, Ints
 from cgrjax.maths import graph
 from cgrjax.maths.islands import SplitTree
 from cgrjax.maths.similarity import blend, centred_similarity, distance
+from cgrjax.maths.groups import intersect
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""
@@ -95,4 +96,4 @@ class Graph(NamedTuple):
             return self.islands
         count = min(round(excess * self.num_clusters), len(self.islands))
         pieces = graph.spectral_cut(rng, self.vectors, count, restarts=max(40 // count, 1)).groups
-        return graph.merge_by_affinity(self.affinity, graph.intersect(pieces, self.islands), self.num_clusters)
+        return graph.merge_by_affinity(self.affinity, intersect(pieces, self.islands), self.num_clusters)

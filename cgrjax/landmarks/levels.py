@@ -6,8 +6,7 @@ from scipy.spatial.distance import squareform
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.graph import intersect
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import intersect, one_hot
 from cgrjax.results import CountEvidence
 
 NUM_PIECES = 48

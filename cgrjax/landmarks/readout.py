@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.features.vectors import signature_blocks
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import one_hot
 from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, Block, as_if_whole, blend, distance, products_with
 from cgrjax.runtime import progress
 from cgrjax.sequences import Codes, clean_lengths
@@ -66,12 +66,12 @@ class Readout:
     def num_groups(self) -> int:
         return (self.lengths.shape[1] - len(self.piece_groups)) // 2
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         arrays = dict(vars(self))
         return {f"view{number}": view for number, view in enumerate(arrays.pop("vectors"))} | arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Readout":
+    def from_arrays(cls, arrays: Arrays) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
         return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
 

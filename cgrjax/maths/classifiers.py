@@ -1,15 +1,14 @@
-"""The six classifiers of SpecGMM's paper. A fitted one is plain arrays, and scoring needs only NumPy."""
+"""The six classifiers of SpecGMM's paper. A fitted one is plain arrays, and scoring needs no scikit-learn."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import scipy
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.configs.classify import ClassifierName
-from cgrjax.maths.kmeans import squared_distances
-
-Arrays = dict[str, NDArray[Any]]
+from cgrjax.maths.points import squared_distances
+from cgrjax.parts import slices
 
 NUM_SUBSPACES, SUBSPACE_SIZE = 30, 74
 BLOCK_VALUES = 1 << 22
@@ -43,9 +42,9 @@ def class_scores(name: ClassifierName, fitted: Arrays, points: Floats, num_class
     known, scores = fitted["known"], np.full((len(points), num_classes), -np.inf, np.float32)
     score = _svm_scores if name.endswith("svm") else _neighbour_scores if name.endswith("knn") else _linear_scores
     num_rows = max(BLOCK_VALUES // max(fitted["sizes"].sum(), len(known) ** 2 * name.endswith("svm")), 1)
-    for start in range(0, len(points), num_rows):
-        block = (points[start : start + num_rows] - fitted["centre"]) / fitted["scale"]
-        scores[start : start + num_rows, known] = score(name, fitted, block) if len(known) > 1 else 0
+    for rows in slices(len(points), num_rows):
+        block = (points[rows] - fitted["centre"]) / fitted["scale"]
+        scores[rows, known] = score(name, fitted, block) if len(known) > 1 else 0
     return scores
 
 
@@ -110,9 +109,5 @@ def _linear_scores(name: ClassifierName, fitted: Arrays, points: Floats) -> Floa
     if name == "discriminant":
         return points @ fitted["slopes"][0].T + fitted["offsets"][0]
     parts = zip(fitted["subspaces"], fitted["slopes"], fitted["offsets"], strict=True)
-    return np.mean([softmax(points[:, columns] @ slopes.T + offsets) for columns, slopes, offsets in parts], axis=0)
-
-
-def softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    logits = (points[:, columns] @ slopes.T + offsets for columns, slopes, offsets in parts)
+    return np.mean([scipy.special.softmax(own, axis=1) for own in logits], axis=0)

@@ -3,26 +3,15 @@
 import numpy as np
 
 from cgrjax.arrays import Ints
-
-
-def places_in_class(classes: Ints) -> Ints:
-    """How many rows of the same class come before each one.
-
-    >>> places_in_class(np.array([1, 0, 1, 1, 0]))
-    array([0, 0, 1, 2, 1])
-    """
-    order = np.argsort(classes, kind="stable")
-    return (np.arange(len(classes)) - np.searchsorted(classes[order], classes[order]))[np.argsort(order)]
+from cgrjax.maths.groups import list_groups
 
 
 def make_folds(classes: Ints, num_folds: int, groups: Ints | None = None) -> Ints:
     """The fold [n] of rows that are in random order. Classes are spread evenly, and no group is split."""
     groups = np.arange(len(classes)) if groups is None else groups
-    order = np.argsort(groups, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
     shares, sizes = np.zeros((num_folds, classes.max() + 1)), np.zeros(num_folds)
     class_sizes, folds = np.bincount(classes), np.empty(len(classes), np.intp)
-    for rows in sorted(members, key=len, reverse=True):
+    for rows in sorted(list_groups(groups), key=len, reverse=True):
         own = classes[rows]
         folds[rows] = fold = np.lexsort((sizes, shares[:, own].sum(axis=1)))[0]
         np.add.at(shares[fold], own, 1 / class_sizes[own])

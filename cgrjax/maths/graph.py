@@ -4,7 +4,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.maths.kmeans import KMeansFit, kmeans, one_hot
+from cgrjax.maths.groups import one_hot
+from cgrjax.maths.kmeans import KMeansFit, kmeans
+from cgrjax.maths.points import unit_rows
 
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
@@ -12,10 +14,6 @@ def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     n = len(matrix)
     values, vectors = eigh(matrix, subset_by_index=(max(n - count, 0), n - 1), check_finite=False)
     return values[::-1], vectors[:, ::-1]
-
-
-def unit_rows(points: Floats) -> Floats:
-    return points / np.maximum(np.linalg.norm(points, axis=-1, keepdims=True), 1e-12)
 
 
 def mutual_ranks(similarity: Floats) -> Floats:
@@ -49,11 +47,6 @@ def merge_by_affinity(affinity: Floats, groups: Ints, num_clusters: int) -> Ints
         volumes[keep] += volumes[drop]
         groups = np.where(groups == drop, keep, groups)
     return np.unique(groups, return_inverse=True)[1]
-
-
-def intersect(first: Ints, second: Ints) -> Ints:
-    """Groups [n] of the items that share both a first and a second group."""
-    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
 def lowest_silhouette(distances: Floats, groups: Ints, copies: Ints) -> float:

@@ -12,7 +12,7 @@ from scipy.spatial.distance import squareform
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.graph import lowest_silhouette
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import one_hot
 from cgrjax.maths.similarity import RELATED_COSINE, distance
 
 GAP_RATIO = 2

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.groups import one_hot
+from cgrjax.maths.points import squared_distances
 
 MAX_ITERATIONS = 100
 
@@ -25,17 +26,6 @@ def kmeans(rng: np.random.Generator, points: Floats, num_clusters: int, *, resta
     """
     fits = (_lloyd(points, _spread_centres(rng, points, num_clusters)) for _ in range(restarts))
     return min(fits, key=lambda fit: fit.inertia)
-
-
-def squared_distances(points: Floats, centres: Floats) -> Floats:
-    """[n, dimensions] and [m, dimensions] give [n, m]."""
-    lengths = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", centres, centres)
-    return np.maximum(lengths - 2 * points @ centres.T, 0)
-
-
-def one_hot(groups: Ints, num_clusters: int) -> NDArray[np.float32]:
-    """[...] gives [..., num_clusters]; group -1 gives zeros."""
-    return (groups[..., None] == np.arange(num_clusters)).astype(np.float32)
 
 
 def margin_confidence(distances: Floats) -> Floats:

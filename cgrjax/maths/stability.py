@@ -21,15 +21,3 @@ def adjusted_rand_indices(groups: Ints, others: Ints) -> Floats:
     chance = first * second / max(len(groups) * (len(groups) - 1), 1)
     room = (first + second) / 2 - chance
     return np.divide(pairs(tables) - chance, room, out=np.zeros(len(others)), where=room > 0)
-
-
-def by_first_appearance(groups: Ints) -> Ints:
-    """Renumber groups [n] so that equal partitions are equal arrays. Group -1 stays.
-
-    >>> by_first_appearance(np.array([2, -1, 0, 2])).tolist()
-    [0, -1, 1, 0]
-    """
-    numbers, placed = np.full(len(groups), -1), groups >= 0
-    _, firsts, inverse = np.unique(groups[placed], return_index=True, return_inverse=True)
-    numbers[placed] = firsts.argsort().argsort()[inverse]
-    return numbers

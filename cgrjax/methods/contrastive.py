@@ -14,8 +14,8 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
+from scipy.special import softmax
 
-from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import DEFAULT_LANDMARKS, Contrastive
 from cgrjax.ensemble.layout import Footprint
 from cgrjax.ensemble.member import Recipe, Views
@@ -24,10 +24,11 @@ from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapsh
 from cgrjax.ensemble.vote import follow, followed_rows, match_members, soft_vote
 from cgrjax.landmarks.landscape import Graph, Landscape
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.graph import leading_eigenpairs, unit_rows
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.graph import leading_eigenpairs
+from cgrjax.maths.groups import one_hot
 from cgrjax.maths.losses import cluster_loss, contrastive_loss
 from cgrjax.maths.networks import Heads, TwinHeadMLP
+from cgrjax.maths.points import unit_rows
 from cgrjax.results import Grouping
 
 BATCH_SIZE = 128
@@ -113,7 +114,7 @@ def vote(problem: Problem, settings: Settings, trained: Trained) -> Grouping:
     """The soft vote of the cluster heads. No landmark leaves its island, and no cluster ends up empty."""
     islands, num_clusters = problem.graph.islands, problem.graph.num_clusters
     logits = np.asarray(apply_members(problem.recipe.network, trained.variables, problem.data.inputs).logits)
-    probabilities = _softmax(logits[:, : len(islands), :num_clusters])
+    probabilities = softmax(logits[:, : len(islands), :num_clusters], axis=2).clip(1e-26)  # no row may sum to 0 below
     starts = one_hot(settings.start[:, : len(islands)], num_clusters)
     in_island = one_hot(islands, islands.max() + 1)
     allowed = probabilities * (in_island @ (in_island.T @ starts) > 0)
@@ -160,8 +161,3 @@ def optimiser(settings: Settings) -> optax.GradientTransformation:
 def _round_outputs(num_clusters: int) -> int:
     """Spare outputs let most numbers of clusters share one compilation."""
     return max(16, 1 << int(num_clusters - 1).bit_length())
-
-
-def _softmax(logits: Floats) -> Floats:
-    weights = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -60))
-    return weights / weights.sum(axis=-1, keepdims=True)

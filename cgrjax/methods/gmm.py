@@ -28,8 +28,6 @@ def within_span(vectors: Floats) -> Floats:
 
 
 def fit(sequences: Sequence[Codes], num_clusters: int, config: GMM, seed: int) -> Grouping:
-    if num_clusters == 1:
-        return Grouping(np.zeros(len(sequences), np.intp), np.ones(len(sequences)))
     blocks = (np.hstack(block) for block in vector_blocks(sequences, config.features, seed))
     first = next(blocks)
     size = min(len(sequences), first.shape[1])

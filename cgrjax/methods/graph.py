@@ -4,7 +4,7 @@ import numpy as np
 
 from cgrjax.configs.cluster import Graph
 from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import one_hot
 from cgrjax.results import Grouping
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints
-from cgrjax.maths.folds import places_in_class
+from cgrjax.maths.groups import take_turns
 from cgrjax.maths.trees import Tree
 from cgrjax.report.page import Spec, shorten
 
@@ -88,9 +88,9 @@ def style(number: int) -> dict[str, Any]:
 
 
 def thin(groups: Ints, most: int) -> Ints:
-    """Up to `most` rows, in order. The groups [n] take turns, so a rare one keeps all of its rows."""
+    """Up to `most` rows, in order, drawn at random and evenly from the groups [n]."""
     shuffled = np.random.default_rng(0).permutation(len(groups))
-    return np.sort(shuffled[np.argsort(places_in_class(groups[shuffled]), kind="stable")[:most]])
+    return np.sort(shuffled[take_turns(groups[shuffled], most)])
 
 
 def sampled(shown: int, total: int) -> str:

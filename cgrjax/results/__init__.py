@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 
 UNASSIGNED = "unassigned"
 
@@ -24,7 +24,7 @@ class Model:
 
     kind: str
     settings: dict[str, Any]
-    arrays: dict[str, NDArray[Any]]
+    arrays: Arrays
 
 
 @dataclass(frozen=True)

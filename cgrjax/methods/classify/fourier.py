@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.configs.classify import MlDsp, SpecGmm
 from cgrjax.errors import DataError
 from cgrjax.features.spectra import count_windows, fit_background, median_length, supervectors, whole_spectra
-from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
-from cgrjax.maths.graph import unit_rows
+from cgrjax.maths.classifiers import class_scores, fit_classifier
 from cgrjax.maths.mixture import Mixture
-from cgrjax.methods.classify.matches import chunks
+from cgrjax.maths.points import unit_rows
+from cgrjax.parts import chunks
 from cgrjax.runtime import log
 from cgrjax.sequences import Codes
 
@@ -44,10 +44,10 @@ def describe(fitted: Arrays, sequences: Sequence[Codes], config: SpecGmm | MlDsp
     """[n, features]: supervectors, or (1 − Pearson's r) / 2 against each training spectrum."""
     if isinstance(config, SpecGmm):
         mixture = Mixture._make(fitted[name] for name in Mixture._fields)
-        return np.vstack([supervectors(chunk, mixture, config) for _, chunk in chunks(sequences, 2048)])
+        return np.vstack([supervectors(chunk, mixture, config) for chunk in chunks(sequences, 2048)])
     known = fitted["spectra"]
     parts = chunks(sequences, max((1 << 24) // known.shape[1], 1))
-    return np.vstack([(1 - _centred_spectra(chunk, known.shape[1], config) @ known.T) / 2 for _, chunk in parts])
+    return np.vstack([(1 - _centred_spectra(chunk, known.shape[1], config) @ known.T) / 2 for chunk in parts])
 
 
 def fit_members(

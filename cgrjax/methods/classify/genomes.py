@@ -8,14 +8,14 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_counts
 from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
-from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import map_rows, pad_rows
-from cgrjax.maths.kmeans import one_hot
-from cgrjax.methods.classify.matches import Matches, as_shares, chunks, join_matches, leading_classes
+from cgrjax.maths.groups import one_hot
+from cgrjax.methods.classify.matches import Matches, as_shares, join_matches, leading_classes
+from cgrjax.parts import chunks, slices
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import Codes
 
@@ -37,7 +37,7 @@ class GenomeLibrary:
     def fit(cls, sequences: Sequence[Codes], classes: Ints) -> "GenomeLibrary":
         vectors = np.concatenate(list(_vectors(sequences)))
         cosines = np.empty((len(vectors),) * 2, np.float32)
-        for rows, _ in chunks(sequences, BLOCK_ROWS):
+        for rows in slices(len(sequences), BLOCK_ROWS):
             cosines[rows, rows.start :] = _cosines(vectors[rows], vectors[rows.start :])
             cosines[rows.start :, rows] = cosines[rows, rows.start :].T
         inverse = np.linalg.inv(cosines + RIDGE * np.eye(len(cosines), dtype=np.float32))
@@ -52,8 +52,10 @@ class GenomeLibrary:
     def match(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
         """Match each query as if its reference in `left_out` [n] were not there; -1 leaves none out."""
         return join_matches(
-            self._regress(_cosines(np.concatenate(list(_vectors(chunk))), self.arrays["vectors"]), left_out[rows])
-            for rows, chunk in progress("Matching", list(chunks(sequences, BLOCK_ROWS)), unit=" chunks")
+            self._regress(
+                _cosines(np.concatenate(list(_vectors(sequences[rows]))), self.arrays["vectors"]), left_out[rows]
+            )
+            for rows in progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks")
         )
 
     def _regress(self, cosines: Floats, left_out: Ints) -> Matches:
@@ -70,7 +72,7 @@ class GenomeLibrary:
 
 def _cosines(left: NDArray[np.int8], right: NDArray[np.int8]) -> Floats:
     queries, lengths = _widen(left)
-    blocks = (_widen(right[start : start + BLOCK_ROWS]) for start in range(0, len(right), BLOCK_ROWS))
+    blocks = map(_widen, chunks(right, BLOCK_ROWS))
     return np.hstack([queries @ block.T / own for block, own in blocks]) / lengths[:, None]
 
 
@@ -82,7 +84,7 @@ def _widen(vectors: NDArray[np.int8]) -> tuple[Floats, Floats]:
 
 def _vectors(sequences: Sequence[Codes]) -> Iterator[NDArray[np.int8]]:
     cache_compilations()
-    for _, chunk in chunks(sequences, COUNT_ROWS):
+    for chunk in chunks(sequences, COUNT_ROWS):
         peptides = map_sequences(peptide_counts, chunk, span=PEPTIDE_SPAN)
         words = map_sequences(spaced_counts, chunk, pattern=PATTERN, span=len(PATTERN))
         counts = np.hstack([peptides.reshape(len(chunk), -1), words])

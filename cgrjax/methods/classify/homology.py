@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from cgrjax.arrays import Ints
 from cgrjax.methods.classify.index import spell_words
+from cgrjax.parts import slices
 from cgrjax.sequences import Codes
 
 K = 16
@@ -27,10 +28,10 @@ def group_by_identity(sequences: Sequence[Codes], identity: float) -> Ints:
     sizes, columns = np.array(list(map(len, sketches))), np.unique(np.concatenate(sketches), return_inverse=True)[1]
     n, rows = len(sequences), np.repeat(np.arange(len(sizes)), sizes)
     words = sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), (n, columns.max(initial=0) + 1))
-    holders, groups, step = words.T.tocsr(), np.arange(n), max(BLOCK_VALUES // n, 1)
-    for start in range(0, n, step):
-        shared = (words[start : start + step] @ holders).tocoo()
-        first, second = shared.row + start, shared.col
+    holders, groups = words.T.tocsr(), np.arange(n)
+    for part in slices(n, max(BLOCK_VALUES // n, 1)):
+        shared = (words[part] @ holders).tocoo()
+        first, second = shared.row + part.start, shared.col
         needed = np.maximum(identity**K * np.minimum(sizes[first], sizes[second]), MIN_SHARED)
         links = tuple(groups[side[shared.data >= needed]] for side in (first, second))
         graph = sparse.coo_array((np.ones(len(links[0]), bool), links), (n, n))

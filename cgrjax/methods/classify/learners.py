@@ -6,12 +6,13 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+import scipy
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.configs.classify import DEFAULT_FOLDS, ClassifyMethod, Mlp
-from cgrjax.maths.classifiers import Arrays, softmax
 from cgrjax.maths.folds import make_folds
-from cgrjax.methods.classify.matches import Matches, chunks, join_matches, leading_classes
+from cgrjax.methods.classify.matches import Matches, join_matches, leading_classes
+from cgrjax.parts import slices
 from cgrjax.runtime import cache_compilations
 from cgrjax.sequences import Codes
 
@@ -52,15 +53,19 @@ class Learner:
         leads = np.diff(np.sort(scores, axis=1)[:, -2:])
         leads = leads[np.isfinite(leads) & (leads > 0)]
         learner.sharpness = TYPICAL_LEAD / float(np.median(leads)) if len(leads) else 1.0
-        return learner, leading_classes(softmax(learner.sharpness * scores), nearest)
+        return learner, learner._matches(scores, nearest)
 
     def match(self, sequences: Sequence[Codes], left_out: Ints, nearest: Floats) -> Matches:
         """Match each query by a member that has not seen its reference in `left_out` [n]; -1 leaves none out."""
         members, parts = np.append(self.folds, -1)[left_out], []
-        for rows, chunk in chunks(sequences, CHUNK_ROWS):
-            scores = self._score(recipe_of(self.config).describe(self.features, chunk, self.config), members[rows])
-            parts.append(leading_classes(softmax(self.sharpness * scores), nearest[rows]))
+        for rows in slices(len(sequences), CHUNK_ROWS):
+            points = recipe_of(self.config).describe(self.features, sequences[rows], self.config)
+            scores = self._score(points, members[rows])
+            parts.append(self._matches(scores, nearest[rows]))
         return join_matches(parts)
+
+    def _matches(self, scores: Floats, nearest: Floats) -> Matches:
+        return leading_classes(scipy.special.softmax(self.sharpness * scores, axis=1), nearest)
 
     def _score(self, points: Floats, members: Ints) -> Floats:
         recipe, scores = recipe_of(self.config), np.empty((len(points), self.num_classes), np.float32)

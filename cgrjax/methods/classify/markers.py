@@ -1,15 +1,13 @@
 """Short references such as 16S, ITS or COI: ridge regression on the few that share most words with a query."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from cgrjax.arrays import Ints
-from cgrjax.maths.classifiers import Arrays
+from cgrjax.arrays import Arrays, Ints
 from cgrjax.methods.classify.index import build_index, pack, search
-from cgrjax.methods.classify.matches import LONGEST_INDEXED, NUM_CANDIDATES, Matches, as_shares, chunks, join_matches
-from cgrjax.runtime import count_cores, progress
+from cgrjax.methods.classify.matches import LONGEST_INDEXED, NUM_CANDIDATES, Matches, as_shares, join_matches
+from cgrjax.parts import in_threads, slices
 from cgrjax.sequences import Codes
 
 RIDGE = 0.05
@@ -34,10 +32,8 @@ class MarkerLibrary:
 
     def match(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
         """Match each query as if its reference in `left_out` [n] were not there; -1 leaves none out."""
-        parts = list(chunks(sequences, CHUNK_ROWS))
-        with ThreadPoolExecutor(count_cores()) as pool:
-            matches = pool.map(lambda part: self._match_chunk(part[1], left_out[part[0]]), parts)
-            return join_matches(progress("Matching", matches, total=len(parts), unit=" chunks"))
+        parts = slices(len(sequences), CHUNK_ROWS)
+        return join_matches(in_threads("Matching", lambda own: self._match_chunk(sequences[own], left_out[own]), parts))
 
     def _match_chunk(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
         found, shared = search(self.index, *pack([codes[:LONGEST_INDEXED] for codes in sequences]), left_out)

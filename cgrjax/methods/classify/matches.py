@@ -1,7 +1,7 @@
 """What every classifier gives for a query: candidate classes, and how near the nearest reference is."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from cgrjax.arrays import Floats, Ints
 NUM_CANDIDATES = 15
 LONGEST_INDEXED = 100_000
 """A longer sequence holds so many of all the indexed words that it would match anything."""
-Item = TypeVar("Item")
 
 
 class Matches(NamedTuple):
@@ -39,8 +38,3 @@ def leading_classes(shares: Floats, nearest: Floats) -> Matches:
 def as_shares(weights: Floats) -> Floats:
     """Scale regression weights [n, m], some of them negative, so that a query's length does not matter."""
     return weights / np.maximum(weights.sum(axis=1), weights.max(axis=1)).clip(1e-6)[:, None]
-
-
-def chunks(items: Sequence[Item], size: int) -> Iterator[tuple[slice, Sequence[Item]]]:
-    for start in range(0, len(items), size):
-        yield slice(start, start + size), items[start : start + size]

@@ -10,14 +10,14 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jax import Array
 from jax.typing import ArrayLike
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.configs.classify import Mlp
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.trainer import apply_members, member_seeds, train
 from cgrjax.errors import DataError
 from cgrjax.features.batching import map_sequences
+from cgrjax.features.mimics import frequencies
 from cgrjax.features.words import kmer_counts
-from cgrjax.maths.classifiers import Arrays
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.networks import DropoutMLP, Heads
 from cgrjax.sequences import Codes
@@ -41,9 +41,9 @@ def check_size(sequences: Sequence[Codes], config: Mlp) -> None:
 
 
 def fit_features(sequences: Sequence[Codes], config: Mlp, seed: int) -> Arrays:
-    frequencies = _frequencies(sequences, config.k)
-    scale = frequencies.std(axis=0)
-    return {"centre": frequencies.mean(axis=0), "scale": np.where(scale > 0, scale, 1)}
+    points = _frequencies(sequences, config.k)
+    scale = points.std(axis=0)
+    return {"centre": points.mean(axis=0), "scale": np.where(scale > 0, scale, 1)}
 
 
 def describe(fitted: Arrays, sequences: Sequence[Codes], config: Mlp) -> Floats:
@@ -70,8 +70,7 @@ def score(member: Arrays, points: Floats, num_classes: int, config: Mlp) -> Floa
 
 
 def _frequencies(sequences: Sequence[Codes], k: int) -> Floats:
-    counts = map_sequences(kmer_counts, sequences, k=k, span=k).astype(np.float32)
-    return counts / counts.sum(axis=1, keepdims=True).clip(1)
+    return frequencies(map_sequences(kmer_counts, sequences, k=k, span=k).astype(np.float32))
 
 
 def _draw_views(key: Array, data: tuple[Array, Array], settings: Settings, step: Array) -> Views:

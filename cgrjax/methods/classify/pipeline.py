@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cgrjax.arrays import Ints
+from cgrjax.arrays import Arrays, Ints
 from cgrjax.configs.classify import ClassifyMethod, Signature
-from cgrjax.maths.classifiers import Arrays
-from cgrjax.maths.folds import places_in_class
+from cgrjax.maths.groups import take_turns
 from cgrjax.methods.classify.confidence import Calibration, Verdicts, calibrate
 from cgrjax.methods.classify.learners import Learner, recipe_of
 from cgrjax.methods.classify.matches import LONGEST_INDEXED, Matches, join_matches
@@ -102,7 +101,7 @@ def fit_library(sequences: Sequence[Codes], classes: Ints, config: ClassifyMetho
     """The library of references that are in random order, and the rows that it keeps."""
     markers = bool(np.median(_lengths(sequences)) <= LONGEST_MARKER) and max(map(len, sequences)) <= LONGEST_INDEXED
     room = max(config.genomes if isinstance(config, Signature) else GATE_GENOMES, classes.max() + 1)
-    kept = np.argsort(places_in_class(classes), kind="stable")[: None if markers else room]
+    kept = take_turns(classes, None if markers else room)
     return _library_type(markers=markers).fit([sequences[row] for row in kept], classes[kept]), kept
 
 

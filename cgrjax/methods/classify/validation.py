@@ -5,9 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from cgrjax.arrays import Ints
+from cgrjax.arrays import Arrays, Ints
 from cgrjax.configs.classify import CLASSIFIER_NAMES, ClassifierName, ClassifyMethod, MlDsp, Signature, SpecGmm
-from cgrjax.maths.classifiers import Arrays, class_scores, fit_classifier
+from cgrjax.maths.classifiers import class_scores, fit_classifier
 from cgrjax.maths.folds import make_folds
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.confidence import Verdicts

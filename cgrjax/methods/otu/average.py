@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from cgrjax.configs.otu import Average
 from cgrjax.methods.otu.forest import Leaders, connect, find, flatten
 from cgrjax.methods.otu.index import find_neighbours
-from cgrjax.methods.otu.kernels import in_threads, kernel
+from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.ruler import FAR, Gauge, Rows, Ruler, measure
 from cgrjax.methods.otu.scratch import Scratch
+from cgrjax.parts import in_threads
 
 LINKS_AT_ONCE = 512
 

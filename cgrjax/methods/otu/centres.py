@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.methods.otu.forest import Leaders
 from cgrjax.methods.otu.ruler import FAR, Rows, Ruler
 
@@ -22,20 +23,14 @@ def almost_central(ruler: Ruler, rows: Rows, leaders: Leaders) -> Leaders:
     sizes = np.bincount(leaders)[leaders]
     distances, large = np.zeros(len(rows), np.int64), sizes > SUBSET
     distances[large] = ruler.distances(rows[large], rows[leaders[large]])
-    ranks = _rank_in_group(leaders, distances)
+    ranks = rank_in_group(leaders, distances)
     return _central_among(ruler, rows, leaders, np.flatnonzero(ranks * SUBSET % sizes < SUBSET))
 
 
 def choose_centroids(ruler: Ruler, leaders: Leaders, weights: NDArray) -> Leaders:
     """The same groups of all rows, each led by the central one of its ten most abundant members."""
-    chosen = np.flatnonzero(_rank_in_group(leaders, -weights) < SUBSET)
+    chosen = np.flatnonzero(rank_in_group(leaders, -weights) < SUBSET)
     return _central_among(ruler, np.arange(len(ruler)), leaders, chosen, weights)
-
-
-def _rank_in_group(leaders: Leaders, keys: NDArray) -> Rows:
-    order, ranks = np.lexsort((keys, leaders)), np.empty_like(leaders)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(leaders[order], leaders[order])
-    return ranks
 
 
 def _central_among(ruler: Ruler, rows: Rows, leaders: Leaders, chosen: Rows, weights: NDArray | None = None) -> Leaders:
@@ -52,7 +47,7 @@ def _central_among(ruler: Ruler, rows: Rows, leaders: Leaders, chosen: Rows, wei
         ruler.comparisons += len(firsts)
         costs[firsts] += distances * weights[seconds]
         costs[seconds] += distances * weights[firsts]
-    centres = np.flatnonzero(_rank_in_group(leaders, costs) == 0)
+    centres = np.flatnonzero(rank_in_group(leaders, costs) == 0)
     successors = np.empty_like(leaders)
     successors[leaders[centres]] = centres
     return successors[leaders]

@@ -7,8 +7,9 @@ greatest sum of (radius - distance) over the pairs inside them, and no clique sp
 import numpy as np
 
 from cgrjax.configs.otu import Average
+from cgrjax.maths.groups import list_groups
 from cgrjax.methods.otu.average import link_by_average
-from cgrjax.methods.otu.forest import Leaders, list_groups
+from cgrjax.methods.otu.forest import Leaders
 from cgrjax.methods.otu.ruler import Rows, Ruler
 from cgrjax.methods.otu.sweep import components
 

@@ -36,9 +36,3 @@ def _unite(parents: Rows, firsts: Rows, seconds: Rows) -> None:
     for link in range(len(firsts)):
         a, b = find(parents, firsts[link]), find(parents, seconds[link])
         parents[max(a, b)] = min(a, b)
-
-
-def list_groups(leaders: Leaders) -> list[Rows]:
-    """The members of each group, in rising order."""
-    order = np.argsort(leaders, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(leaders[order])) + 1) if len(order) else []

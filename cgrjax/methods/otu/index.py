@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.methods.otu.kernels import in_threads, kernel, slices
+from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.packing import Packed
 from cgrjax.methods.otu.ruler import FAR, Gauge, Rows, Ruler, may_overlap
+from cgrjax.parts import in_threads, slices
 
 MAX_BUCKET_BITS = 22
 BUDGET = 8192

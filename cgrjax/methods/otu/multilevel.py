@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from cgrjax.configs.otu import Mlc, Mlc1, Rmlc
+from cgrjax.maths.groups import list_groups
 from cgrjax.methods.otu.centres import SUBSET, almost_central, central
-from cgrjax.methods.otu.forest import Leaders, list_groups
+from cgrjax.methods.otu.forest import Leaders
 from cgrjax.methods.otu.ruler import FAR, Rows, Ruler, widen
 from cgrjax.methods.otu.sweep import components, greedy
 

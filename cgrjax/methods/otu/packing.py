@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.methods.otu.kernels import in_threads, kernel, slices
+from cgrjax.methods.otu.kernels import kernel
+from cgrjax.parts import in_threads, slices
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 BLOCK = 8

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.methods.otu.dna import align_dna
-from cgrjax.methods.otu.kernels import in_threads, kernel, slices
+from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.packing import DNA_K, PROTEIN_K, Packed, pack
 from cgrjax.methods.otu.protein import align_protein, blosum62
 from cgrjax.methods.otu.scratch import SLOTS, Alignment, Scratch, make_scratch
+from cgrjax.parts import in_threads, slices
 from cgrjax.sequences import Codes
 
 Rows = NDArray[np.int64]

@@ -4,9 +4,10 @@ import numpy as np
 
 from cgrjax.methods.otu.forest import Leaders, find, flatten
 from cgrjax.methods.otu.index import Index, Tally, add_members, count_shared, make_index, make_tally
-from cgrjax.methods.otu.kernels import kernel, slices
+from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.ruler import Gauge, Rows, Ruler, least_shared, measure
 from cgrjax.methods.otu.scratch import Scratch
+from cgrjax.parts import slices
 
 
 def greedy(ruler: Ruler, rows: Rows, radius: int) -> Leaders:

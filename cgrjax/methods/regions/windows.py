@@ -10,7 +10,7 @@ from cgrjax.configs.features import Supervectors
 from cgrjax.features.spectra import count_windows, fit_background, piece_spectra
 from cgrjax.maths.classifiers import class_scores, fit_classifier
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.kmeans import one_hot
+from cgrjax.maths.groups import one_hot
 from cgrjax.maths.mixture import Mixture, posteriors
 from cgrjax.sequences import PAD, Codes
 

@@ -13,7 +13,7 @@ from cgrjax.alignment import blocks
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS, Adaptive
 from cgrjax.errors import DataError
-from cgrjax.maths.kmeans import squared_distances
+from cgrjax.maths.points import squared_distances
 from cgrjax.methods.strains.alleles import Fit, Sample, frequencies, tally
 from cgrjax.methods.strains.splits import Splits, choose_splits
 

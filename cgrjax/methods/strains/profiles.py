@@ -1,12 +1,12 @@
 """Saved strains, and the rules for a row that fits none of them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.alignment import MISSING, Alignment, compare, pack, well_covered
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.methods.strains.alleles import Alleles, Sample, States, frequencies
 from cgrjax.sequences import Codes
 
@@ -73,12 +73,12 @@ class Profiles(NamedTuple):
         limits = 2 * np.maximum(radii, np.quantile(shares, 0.95)) + SLACK / np.median(compared)
         return cls(sample.alleles, frequencies(sample.states, groups), consensus, limits.clip(max=UNRELATED), typical)
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    def to_arrays(self) -> Arrays:
         arrays = self._asdict()
         return arrays.pop("alleles")._asdict() | arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> "Profiles":
+    def from_arrays(cls, arrays: Arrays) -> "Profiles":
         return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
 
     def place(self, alignment: Alignment, rows: Ints, states: States, groups: Ints | None = None) -> Placement:

@@ -9,6 +9,7 @@ from cgrjax.alignment import LETTERS, compare_pairs, pack, well_covered
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.columns import entropy
 from cgrjax.maths.embedding import classical_scaling
+from cgrjax.maths.groups import take_turns
 from cgrjax.methods.strains.alleles import Fit, Sample
 from cgrjax.methods.strains.mutations import Mutation
 
@@ -24,11 +25,10 @@ class Table(NamedTuple):
 
 
 def choose_leaves(groups: Ints, count: int | None) -> Ints:
-    """Rows for the tree, sorted by strain. The strains take turns, so a rare one keeps all of its rows."""
-    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
-    turns = np.arange(len(groups)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    """Rows for the tree, sorted by strain and drawn evenly from the strains."""
+    order = np.argsort(groups, kind="stable")
     count = count or (ALL_LEAVES if len(groups) <= ALL_LEAVES else SOME_LEAVES)
-    return order[np.sort(np.argsort(turns, kind="stable")[:count])]
+    return order[np.sort(take_turns(groups[order], count))]
 
 
 def row_distances(sample: Sample, rows: Ints) -> Floats:

@@ -1,0 +1,56 @@
+"""Partitions, as an array [n] that holds the group of each item."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.arrays import Ints
+
+
+def one_hot(groups: Ints, num_clusters: int) -> NDArray[np.float32]:
+    """[...] gives [..., num_clusters]; group -1 gives zeros."""
+    return (groups[..., None] == np.arange(num_clusters)).astype(np.float32)
+
+
+def intersect(first: Ints, second: Ints) -> Ints:
+    """Groups [n] of the items that share both a first and a second group."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def by_first_appearance(groups: Ints) -> Ints:
+    """Renumber groups [n] so that equal partitions are equal arrays. Group -1 stays.
+
+    >>> by_first_appearance(np.array([2, -1, 0, 2])).tolist()
+    [0, -1, 1, 0]
+    """
+    numbers, placed = np.full(len(groups), -1), groups >= 0
+    _, firsts, inverse = np.unique(groups[placed], return_index=True, return_inverse=True)
+    numbers[placed] = firsts.argsort().argsort()[inverse]
+    return numbers
+
+
+def list_groups(groups: Ints) -> list[Ints]:
+    """The members of each group that has any, in rising order."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+def rank_in_group(groups: Ints, keys: NDArray[Any] | None = None) -> Ints:
+    """How many of its group come before each item, by their keys [n] and then by their place.
+
+    >>> rank_in_group(np.array([1, 0, 1, 1, 0]))
+    array([0, 0, 1, 2, 1])
+    """
+    order, ranks = np.lexsort((groups,) if keys is None else (keys, groups)), np.empty(len(groups), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def take_turns(groups: Ints, most: int | None) -> Ints:
+    """Up to `most` items. The groups take turns, so a rare one keeps all of its members.
+
+    >>> take_turns(np.array([0, 0, 0, 1]), 3)
+    array([0, 3, 1])
+    """
+    return np.argsort(rank_in_group(groups), kind="stable")[:most]
