@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import cgrjax
 from cgrjax.configs.cluster import Contrastive, Graph, KMeans
-from cgrjax.maths.metrics import match_clusters
+from cgrjax.scoring.clusters import match_clusters
 
 COLUMNS = {
     "kmeans": KMeans(),

@@ -15,10 +15,10 @@ from common import CGRJAX, load_set, measure, print_table
 
 import cgrjax
 from cgrjax.configs.features import Supervectors
-from cgrjax.io.run import write_fasta
-from cgrjax.maths.calibration import calibration_error
+from cgrjax.io.text import write_fasta
 from cgrjax.methods.classify.validation import draw_folds
 from cgrjax.runtime import cache_compilations, count_cores
+from cgrjax.scoring.classifiers import calibration_error
 from cgrjax.sequences import decode
 
 GENOME_SETS = ("protists", "fungi", "insects", "mammals", "primates", "cyprinid_genera")

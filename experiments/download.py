@@ -18,8 +18,8 @@ from papers import CGRCLUST_FILES, CGRCLUST_TESTS, DELUCS_FILES, DELUCS_TESTS, B
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
 from cgrjax.io.labels import read_labels
-from cgrjax.io.run import write_table
 from cgrjax.io.sequences import read_sequences
+from cgrjax.io.text import write_table
 
 TESTS = {test.name: test for test in CGRCLUST_TESTS + DELUCS_TESTS if test.single_file}
 

@@ -17,7 +17,7 @@ from common import CGRJAX, fasta_path, load_set, measure, print_table
 from peers import measure_idelucs
 
 import cgrjax
-from cgrjax.io.run import write_fasta
+from cgrjax.io.text import write_fasta
 from cgrjax.sequences import decode
 
 

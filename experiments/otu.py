@@ -21,11 +21,11 @@ from common import CGRJAX, Cost, fasta_path, load_set, measure, print_table
 
 import cgrjax
 from cgrjax.configs.otu import DEFAULT_OVERLAP, OTU_METHODS, Mlc, OtuMethod
-from cgrjax.io.labels import read_table
-from cgrjax.io.run import write_fasta
-from cgrjax.maths.metrics import f_measure
+from cgrjax.io.tables import read_table
+from cgrjax.io.text import write_fasta
 from cgrjax.methods.otu.ruler import FAR, Ruler, to_radius
 from cgrjax.results import UNASSIGNED
+from cgrjax.scoring.clusters import f_measure
 from cgrjax.sequences import AMINO_ACIDS, decode, merge_repeats
 
 THREADS = 2

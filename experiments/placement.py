@@ -11,7 +11,7 @@ from common import CLUSTER_SETS, load_set, print_table
 
 import cgrjax
 from cgrjax.landmarks.readout import Readout
-from cgrjax.maths.metrics import match_clusters
+from cgrjax.scoring.clusters import match_clusters
 from cgrjax.sequences import Sequences
 
 NUM_RANDOM = 200

@@ -14,7 +14,8 @@ from statistics import median
 
 from common import fasta_path, print_table
 
-from cgrjax.api.cluster import Usable, survey_landmarks
+from cgrjax.api.cluster import survey_landmarks
+from cgrjax.api.usable import Usable
 from cgrjax.configs.cluster import Contrastive
 from cgrjax.ensemble.study import Trial, run_trials
 from cgrjax.io.sequences import read_sequences

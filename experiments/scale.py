@@ -14,7 +14,7 @@ from peers import measure_idelucs
 
 import cgrjax
 from cgrjax.configs.simulate import Simulation
-from cgrjax.io.run import write_fasta
+from cgrjax.io.text import write_fasta
 from cgrjax.sequences import decode
 
 NUM_FAMILIES = 100

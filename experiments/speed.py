@@ -14,7 +14,7 @@ from common import CGRJAX, load_set, measure, print_table
 from peers import measure_idelucs, time_cython_counter
 
 import cgrjax
-from cgrjax.io.run import write_fasta
+from cgrjax.io.text import write_fasta
 from cgrjax.sequences import decode
 
 

@@ -15,10 +15,11 @@ from cgrjax.configs.classify import CLASSIFIER_NAMES
 from cgrjax.maths import classifiers
 from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.classifiers import class_scores, fit_classifier
-from cgrjax.maths.folds import make_folds, score_folds
+from cgrjax.maths.folds import make_folds
 from cgrjax.methods.classify import index
 from cgrjax.methods.classify.genomes import GenomeLibrary
 from cgrjax.methods.classify.homology import group_by_identity
+from cgrjax.scoring.classifiers import score_folds
 from cgrjax.sequences import decode, encode, reverse_complement
 
 

@@ -12,11 +12,12 @@ import cgrjax
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
     {"arrays", "errors"},
-    {"alignment", "configs", "parts", "results", "runtime", "sequences"},
+    {"alignment", "configs", "parts", "results", "runtime", "sequences", "simulation"},
     {"maths"},
     {"features"},
     {"ensemble", "io", "landmarks"},
     {"methods"},
+    {"scoring"},
     {"report"},
     {"api"},
     {"__init__", "__main__", "cli"},

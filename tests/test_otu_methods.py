@@ -15,7 +15,7 @@ from cgrjax.methods.otu.average import link_by_average
 from cgrjax.methods.otu.centres import almost_central, central
 from cgrjax.methods.otu.editing import edit_clusters
 from cgrjax.methods.otu.multilevel import mlc1
-from cgrjax.methods.otu.sweep import components, greedy
+from cgrjax.methods.otu.passes import components, greedy
 
 seeds = st.integers(0, 2**32 - 1)
 RADIUS = 3000

@@ -17,7 +17,7 @@ from xopen import xopen
 
 from cgrjax import DataError, read_sequences
 from cgrjax.configs.common import Labels
-from cgrjax.io import records
+from cgrjax.io import formats
 from cgrjax.io.labels import read_labels
 from cgrjax.sequences import Origin, decode, split_contigs
 
@@ -118,7 +118,7 @@ def test_any_wrapping_and_block_size_agree_with_biopython(tmp_path_factory, sequ
     text = "".join(f">{n} d\n" + re.sub(f"(.{{{width}}})", "\\1\n", s) + "\n" for n, s in sequences.items())
     (path := tmp_path_factory.mktemp("fasta") / "x").write_text(text)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "BLOCK", block)
+        patch.setattr(formats, "BLOCK", block)
         assert letters(path) == {r.id: str(r.seq) for r in SeqIO.parse(io.StringIO(text), "fasta")} == sequences
 
 

@@ -20,9 +20,9 @@ from cgrjax.ensemble.vote import hard_vote, kmeans_vote, match_members
 from cgrjax.features import fcgr
 from cgrjax.features.mimics import Mimic, mimic_counts
 from cgrjax.maths.losses import iic_loss
-from cgrjax.maths.metrics import matched_accuracy
 from cgrjax.maths.networks import InputLayer, TwinHeadCNN
 from cgrjax.methods import cgrclust, delucs, gmm, idelucs
+from cgrjax.scoring.clusters import matched_accuracy
 from cgrjax.sequences import encode
 
 SMALL_CNN = "--k 5 --channels 4 --width 16 --embedding-size 8 --members 3 --epochs 40 --learning-rate 0.003"

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import cgrjax
-from cgrjax.api.sweep_tables import Scorer
 from cgrjax.configs.cluster import Contrastive, IDeLUCS
 from cgrjax.configs.simulate import Simulation
 from cgrjax.ensemble import study, trainer
 from cgrjax.maths.stability import adjusted_rand_indices
+from cgrjax.scoring.sweeps import Scorer
 
 
 @pytest.fixture(scope="module")

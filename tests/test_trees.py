@@ -41,7 +41,7 @@ def test_one_leaf(build):
 
 def test_any_id_survives(tmp_path):
     names = ["a_b", "it's", "x:1", "(p,q);", "[note]", "hCoV-19/Côte d'Ivoire/1|2020", "007", "株", 'say"', "a\\b"]
-    write_newick(tmp_path / "tree.nwk", upgma(1 - np.eye(len(names))), names)
+    write_newick(tmp_path / "tree.nwk", to_newick(upgma(1 - np.eye(len(names))), names))
     parsed = Phylo.read(io.StringIO((tmp_path / "tree.nwk").read_text(encoding="utf-8")), "newick")
     assert sorted(leaf.name for leaf in parsed.get_terminals()) == sorted(names)
 

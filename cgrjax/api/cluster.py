@@ -4,21 +4,21 @@ from collections.abc import Sized
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.api.hosts import resumable
+from cgrjax.api.usable import Usable
 from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import CLUSTER_METHODS, DEFAULT_LANDMARKS, ClusterMethod, Contrastive, OnLandmarks
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.features.vectors import SPACED_PATTERNS
 from cgrjax.io.clustering import write_cluster_fastas, write_clustering
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.newick import to_newick
-from cgrjax.io.records import Inputs, PathLike
+from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.landmarks.count import choose_count
@@ -26,24 +26,14 @@ from cgrjax.landmarks.levels import supported_counts
 from cgrjax.landmarks.profiles import profile_clusters
 from cgrjax.landmarks.readout import Readout
 from cgrjax.landmarks.survey import Extended, Survey, extend_complete
-from cgrjax.maths.metrics import score_clusters
 from cgrjax.maths.trees import from_linkage
 from cgrjax.report.cluster import cluster_page
 from cgrjax.report.page import write_report
-from cgrjax.results import (
-    UNASSIGNED,
-    Assignments,
-    Clustering,
-    CountEvidence,
-    Grouping,
-    Model,
-    name_groups,
-    number_by_size,
-)
+from cgrjax.results import Assignments, Grouping, Model, name_groups, number_by_size
+from cgrjax.results.cluster import Clustering, CountEvidence
 from cgrjax.runtime import cache_compilations
-from cgrjax.sequences import Codes, Sequences, merge_repeats, why_unusable
-
-UNLIKE = "unlike any cluster: an outlier, a contaminant or a short fragment"
+from cgrjax.scoring.clusters import score_clusters
+from cgrjax.sequences import Codes, Sequences
 
 
 def cluster(
@@ -105,36 +95,6 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     cache_compilations()
     placed = Readout.from_arrays(model.arrays).place(usable.codes)
     return usable.assign(placed.groups, placed.confidence, numbers), files
-
-
-class Usable:
-    """The n records that can be compared, and the way back from them to every input."""
-
-    def __init__(self, sequences: Sequences) -> None:
-        self.sequences, self.notes = sequences, [why_unusable(codes) for codes in sequences.codes]
-        self.rows = [row for row, note in enumerate(self.notes) if not note]
-        self.ids = [sequences.ids[row] for row in self.rows]
-        self.codes = [sequences.codes[row] for row in self.rows]
-
-    def distinct(self, num_clusters: int) -> tuple[list[Codes], Ints]:
-        """As `merge_repeats`, if that leaves enough for so many clusters."""
-        if not self.codes:
-            raise DataError(f"no sequence can be used; the first, {self.sequences.ids[0]!r}: {self.notes[0]}")
-        distinct, places = merge_repeats(self.codes)
-        if num_clusters > len(distinct):
-            raise DataError(f"cannot make {num_clusters} clusters from {len(distinct)} distinct usable sequences")
-        return distinct, places
-
-    def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
-        """Values [n, ...] become [inputs, ...]."""
-        spread = np.full((len(self.notes), *values.shape[1:]), missing, values.dtype)
-        spread[self.rows] = values
-        return spread
-
-    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints) -> Assignments:
-        answers = name_groups(self.spread(groups, -1), numbers)
-        notes = [note or UNLIKE * (answer == UNASSIGNED) for note, answer in zip(self.notes, answers, strict=True)]
-        return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes)
 
 
 def survey_landmarks(distinct: list[Codes], places: Ints, limit: int, num_clusters: int) -> Survey:

@@ -4,20 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cgrjax.api.references import Evaluation, References, evaluate, read_references
+from cgrjax.api.references import References, evaluate, read_references
 from cgrjax.arrays import Ints
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments, write_tables
-from cgrjax.maths.folds import score_folds
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.io.text import write_assignments, write_tables
 from cgrjax.methods.classify.answers import give_answers
 from cgrjax.methods.classify.validation import cross_validate, draw_folds
 from cgrjax.report.classify import classify_page
 from cgrjax.report.page import write_report
+from cgrjax.results.classify import Evaluation
 from cgrjax.runtime import log
+from cgrjax.scoring.classifiers import score_folds
 from cgrjax.sequences import Sequences
 
 MIN_IDENTITY = 0.8
@@ -64,7 +67,7 @@ def crossval(
         with run.saving(scores=result.scores) as folder:
             write_assignments(folder, result)
             write_tables(folder, result.tables)
-            write_report(run, folder, classify_page, result, result.tables)
+            write_report(run, folder, classify_page, result)
     return result
 
 

@@ -6,7 +6,7 @@ from cgrjax.api.cluster import cluster
 from cgrjax.api.simulate import simulate
 from cgrjax.configs.common import DEFAULT_SEED
 from cgrjax.configs.simulate import Simulation
-from cgrjax.io.records import PathLike
+from cgrjax.io.files import PathLike
 from cgrjax.io.run import Run
 from cgrjax.results import Assignments
 

@@ -2,26 +2,27 @@
 
 import shutil
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
 
 from cgrjax.configs.common import DEFAULT_SEED, check_seed
 from cgrjax.configs.features import Spectra, Supervectors, WholeSpectrum, Words
 from cgrjax.errors import DataError, require
-from cgrjax.features import spectra, words
-from cgrjax.features.batching import map_sequences
-from cgrjax.io.arrays import image_name, write_image, write_rows
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_table
+from cgrjax.features import spectra
+from cgrjax.features.vectors import word_arrays
+from cgrjax.io.features import (
+    FEATURES,
+    write_features,
+    write_mixture,
+    write_words,
+)
+from cgrjax.io.files import PathLike
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
-from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.mixture import Mixture
 from cgrjax.parts import chunks
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import PAD, Codes, Sequences
@@ -64,7 +65,8 @@ def export_features(
     if isinstance(settings, Words):
         k = settings.mask.count("1")
         _check_room(4**k * len(ids), f"{len(ids):,} sequences at k = {k}", "choose a smaller k", run.out)
-        values = _compute(sequences, settings)
+        num_rows = min(CHUNK_VALUES // 4**k, 1024)
+        values = (word_arrays(chunk, settings, num_rows) for chunk in _in_chunks(sequences, num_rows))
     elif isinstance(settings, Supervectors):
         mixture = spectra.fit_background(_check_bases(sequences), settings, seed)
         values = (spectra.supervectors(chunk, mixture, settings) for chunk in _in_chunks(sequences, 1024))
@@ -81,18 +83,12 @@ def export_features(
     if not run.out:
         return Features(ids, np.concatenate(list(values)))
     with run.saving() as folder:
-        write_rows(folder / "features.npy", len(ids), values)
-        write_table(folder / "ids.tsv", ("row", "sequence_id"), enumerate(ids))
+        write_features(folder, ids, values, images=images)
         if isinstance(settings, Words):
-            _write_words(folder / "words.tsv", k)
+            write_words(folder, k)
         if mixture:
-            _write_mixture(folder / "mixture.tsv", mixture)
-        if images:
-            (folder / "images").mkdir()
-            for row, name in enumerate(progress("Drawing", ids, unit=" images")):
-                square = np.load(folder / "features.npy", mmap_mode="r")[row]
-                write_image(folder / "images" / image_name(row, name), square)
-    return Features(ids, np.load(run.out / "features.npy", mmap_mode="r"))
+            write_mixture(folder, mixture)
+    return Features(ids, np.load(run.out / FEATURES, mmap_mode="r"))
 
 
 def _check_room(num_values: int, what: str, advice: str, out: Path | None) -> None:
@@ -111,34 +107,3 @@ def _check_bases(sequences: Sequences) -> list[Codes]:
 
 def _in_chunks(sequences: Sequences, num_rows: int) -> Iterator[list[Codes]]:
     yield from progress("Computing", chunks(sequences.codes, num_rows), unit=" chunks")
-
-
-def _compute(sequences: Sequences, settings: Words) -> Iterator[NDArray[Any]]:
-    num_rows = min(CHUNK_VALUES // 4 ** settings.mask.count("1"), 1024)
-    for chunk in _in_chunks(sequences, num_rows):
-        counts = map_sequences(words.spaced_counts, chunk, pattern=settings.mask, span=len(settings.mask))
-        yield np.asarray(_finish(pad_rows(counts, num_rows), settings))[: len(chunk)]
-
-
-@partial(jax.jit, static_argnames="settings")
-def _finish(counts: Array, settings: Words) -> Array:
-    def finish_one(values: Array) -> Array:
-        if settings.correct_background:
-            values = words.correct_background(values, both_strands=settings.merge_strands)
-        elif settings.merge_strands:
-            values = words.merge_strands(values)
-        return words.to_fcgr(values) if settings.kind == "fcgr" else values
-
-    return jax.vmap(finish_one)(counts)
-
-
-def _write_words(path: Path, k: int) -> None:
-    rows, columns = words.word_cells(k)
-    cells = zip(words.list_words(k), range(4**k), rows.tolist(), columns.tolist(), strict=True)
-    write_table(path, ("word", "index", "row", "column"), cells)
-
-
-def _write_mixture(path: Path, mixture: Mixture) -> None:
-    weights, means, variances = mixture
-    cells = ((c + 1, weights[c], b, means[c, b], variances[c, b]) for c, b in np.ndindex(means.shape))
-    write_table(path, ("component", "weight", "bin", "mean", "variance"), cells)

@@ -4,9 +4,11 @@ from importlib import import_module
 from pathlib import Path
 
 from cgrjax.errors import DataError
+from cgrjax.io.files import PathLike
 from cgrjax.io.model import read_model
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.io.text import write_assignments
 from cgrjax.report.page import write_report
 from cgrjax.report.predict import predict_page
 from cgrjax.results import Assignments

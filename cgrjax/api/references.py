@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,18 +14,12 @@ from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.lineages import read_lineages
 from cgrjax.io.records import Inputs
 from cgrjax.io.sequences import read_sequences
-from cgrjax.maths.calibration import calibration_bins, calibration_error
 from cgrjax.methods.classify.answers import Answer, Taxonomy
 from cgrjax.results import UNASSIGNED, Assignments, Tables
+from cgrjax.results.classify import Evaluation
 from cgrjax.runtime import log
+from cgrjax.scoring.classifiers import calibration_bins, calibration_error
 from cgrjax.sequences import Codes, Sequences, why_unusable
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Assignments):
-    """Each reference's answer from a classifier that had not seen it, and what these add up to."""
-
-    tables: Tables = field(default_factory=dict)
 
 
 class References(NamedTuple):

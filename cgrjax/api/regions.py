@@ -1,50 +1,35 @@
 """`cgrjax regions`: which parts of the sequences tell the classes apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cgrjax.api.references import References, read_references
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Ints
 from cgrjax.configs.classify import DEFAULT_FOLDS, Regions
 from cgrjax.configs.common import DEFAULT_SEED, check_seed
 from cgrjax.errors import DataError, require
-from cgrjax.io.arrays import image_name
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.regions import read_regions, write_flip_book
-from cgrjax.io.run import Run, write_tables
-from cgrjax.maths.folds import score_folds
+from cgrjax.io.records import Inputs
+from cgrjax.io.regions import read_regions, write_regions
+from cgrjax.io.run import Run
 from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
 from cgrjax.methods.regions import windows
 from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
 from cgrjax.methods.regions.substrings import best_substrings
 from cgrjax.report.page import write_report
 from cgrjax.report.regions import regions_page
-from cgrjax.results import Tables
+from cgrjax.results import Row, Tables
+from cgrjax.results.classify import WHOLE, RankedRegions
 from cgrjax.runtime import cache_compilations, log, progress
+from cgrjax.scoring.classifiers import score_folds
 from cgrjax.sequences import MIN_LENGTH, Codes, Sequences, reverse_complement
 
 DEFAULT_TILES = 10
 MAX_FRAMES = 100
-WHOLE = "whole sequence"
-
-
-@dataclass(frozen=True, repr=False)
-class RankedRegions:
-    tables: Tables
-    """ "ranking", the best region first; "substrings"; and "positions", with every input."""
-    spectrograms: dict[str, dict[str, Floats]]
-    """{label: {id: magnitudes [windows, bins]}} for some members of the largest classes."""
-
-    def __str__(self) -> str:
-        rows = self.tables["ranking"]
-        lines = "".join(f"  {row['region']:16} accuracy {row['accuracy']:6.1%}\n" for row in rows[:12])
-        return f"{lines}Compared {len(rows) - 1:,} regions in {rows[0]['sequences']:,} sequences"
 
 
 def regions(
@@ -85,14 +70,12 @@ def regions(
         rows = np.flatnonzero(classes == number)[:MAX_FRAMES].tolist()
         drawn = windows.spectrograms([codes[row] for row in rows])
         pictures[names[number]] = {ids[row]: own for row, own in zip(rows, drawn, strict=True)}
+    result = RankedRegions(tables, pictures)
     if run.out:
         with run.saving() as folder:
-            write_tables(folder, tables)
-            write_report(run, folder, regions_page, tables, pictures, WHOLE)
-            (folder / "spectrograms").mkdir()
-            for number, (name, frames) in enumerate(pictures.items(), 1):
-                write_flip_book(folder / "spectrograms" / Path(image_name(number, name)).stem, frames)
-    return RankedRegions(tables, pictures)
+            write_regions(folder, result)
+            write_report(run, folder, regions_page, result)
+    return result
 
 
 def _long_enough(bounds: Ints) -> np.ndarray:
@@ -124,8 +107,8 @@ def _compare(
     codes: Sequence[Codes], classes: Ints, labels: list[str], layout: Layout, folds: Ints, settings: Regions, seed: int
 ) -> Tables:
     whole = np.array([[[0, len(own)]] for own in codes])
-    ranking: list[dict[str, Any]] = []
-    substrings: list[dict[str, Any]] = []
+    ranking: list[Row] = []
+    substrings: list[Row] = []
     sizes = np.bincount(classes).tolist()
     every = zip([*layout.names, WHOLE], np.hstack([layout.bounds, whole]).swapaxes(0, 1), strict=True)
     for name, bounds in progress("Regions", list(every), unit=" regions"):
@@ -145,7 +128,7 @@ def _compare(
     return {"ranking": ranking, "substrings": sorted(substrings, key=lambda row: (row["label"], -row["f1"]))}
 
 
-def _list_positions(references: References, layout: Layout) -> list[dict[str, Any]]:
+def _list_positions(references: References, layout: Layout) -> list[Row]:
     """A row for each region of each input, counted along the strand that was given; or one row with the reason."""
     places, rows = {row: place for place, row in enumerate(references.rows)}, []
     for row, name in enumerate(references.sequences.ids):

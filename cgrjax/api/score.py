@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cgrjax.errors import require
-from cgrjax.io.labels import LabelSource, read_labels, read_table
-from cgrjax.io.records import PathLike
-from cgrjax.io.run import ASSIGNMENTS
-from cgrjax.maths.metrics import score_clusters
+from cgrjax.io.files import PathLike
+from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.tables import read_table
+from cgrjax.io.text import ASSIGNMENTS
+from cgrjax.scoring.clusters import score_clusters
 from cgrjax.sequences import Origin
 
 

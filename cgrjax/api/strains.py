@@ -1,6 +1,6 @@
 """`cgrjax strains`: find the strains in an alignment, and say what defines them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,45 +13,26 @@ from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Published, StrainMethod, Trees
 from cgrjax.errors import DataError, require
 from cgrjax.io.alignment import NOT_ALIGNED, read_alignment
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.model import write_model
 from cgrjax.io.newick import to_newick
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, open_text, write_assignments, write_fasta, write_table
-from cgrjax.maths.metrics import score_clusters
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.io.strains import write_strains
 from cgrjax.maths.trees import neighbour_joining, upgma
 from cgrjax.methods.strains import adaptive, tables
 from cgrjax.methods.strains.alleles import Alleles, Fit, Sample
-from cgrjax.methods.strains.mutations import Consensus, Mutation, call_strains, common_ground, list_mutations
-from cgrjax.methods.strains.profiles import Placement, Profiles, backbone, find_strays, screen
-from cgrjax.methods.strains.tables import Table
+from cgrjax.methods.strains.mutations import Consensus, call_strains, common_ground, list_mutations
+from cgrjax.methods.strains.profiles import Placement, Profiles
+from cgrjax.methods.strains.screening import backbone, find_strays, screen
 from cgrjax.report.page import write_report
 from cgrjax.report.strains import strains_page
 from cgrjax.results import Assignments, Model, name_groups, number_by_size
+from cgrjax.results.strains import Mutation, Strains, Table
 from cgrjax.runtime import cache_compilations, log
+from cgrjax.scoring.clusters import score_clusters
 from cgrjax.sequences import Codes
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Strains(Assignments):
-    """The strain of every row, and what describes the strains."""
-
-    mutations: list[Mutation]
-    consensus: dict[str, str]
-    """{cluster: its letters in the alignment's columns}"""
-    trees: dict[str, str]
-    """Newick text: "strains", and "sequences" with the ids as leaves."""
-    tables: dict[str, Table]
-    """Each is written to NAME.tsv."""
-
-    def write(self, folder: Path) -> None:
-        write_assignments(folder, self)
-        write_fasta(folder / "consensus.fasta", self.consensus.items())
-        for name, table in self.tables.items():
-            write_table(folder / f"{name}.tsv", *table)
-        for name, text in self.trees.items():
-            with open_text(folder / f"{name}.nwk") as stream:
-                stream.write(text + "\n")
 
 
 def strains(
@@ -110,8 +91,8 @@ def strains(
         run.lap("score")
     if run.out:
         with run.saving(scores=result.scores, min_entropy=fit.min_entropy) as folder:
-            result.write(folder)
-            write_report(run, folder, strains_page, result, result.tables, result.trees["sequences"], truth)
+            write_strains(folder, result)
+            write_report(run, folder, strains_page, result, truth)
             write_model(folder, Model("strains", {"method": config.name}, profiles.to_arrays()))
     return result
 

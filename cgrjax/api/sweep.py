@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cgrjax.api.cluster import Usable, survey_landmarks
+from cgrjax.api.cluster import survey_landmarks
 from cgrjax.api.hosts import resumable
-from cgrjax.api.sweep_tables import Outcome, Row, Scorer, Sweep, spread_rows, stable_rows
+from cgrjax.api.usable import Usable
 from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive, OnLandmarks
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
@@ -18,16 +18,20 @@ from cgrjax.configs.sweep import Grid, grid_points
 from cgrjax.ensemble.study import Trial, run_trials
 from cgrjax.ensemble.vote import renumber_like
 from cgrjax.errors import require
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments, write_tables
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
+from cgrjax.io.text import write_assignments, write_tables
 from cgrjax.landmarks.survey import Survey
 from cgrjax.maths.groups import by_first_appearance
 from cgrjax.report.page import write_report
 from cgrjax.report.sweep import sweep_page
-from cgrjax.results import Assignments, Grouping, number_by_size
+from cgrjax.results import Assignments, Grouping, Row, number_by_size
+from cgrjax.results.sweep import Sweep
 from cgrjax.runtime import cache_compilations
+from cgrjax.scoring.sweeps import Outcome, Scorer, spread_rows, stable_rows
 from cgrjax.sequences import Sequences
 
 Extension = Callable[[Grouping], tuple[Ints, Ints]]
@@ -77,10 +81,8 @@ def sweep(
         trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]
         outcomes, rows, spread, candidates = _outcomes(usable, num_clusters, trials, scorer), [], [], []
         for number, point in enumerate(points, 1):
-            own, key = (
-                list(islice(outcomes, seeds)),
-                {"setting": number} | {name: getattr(point, name) for name in grid},
-            )
+            own = list(islice(outcomes, seeds))
+            key = {"setting": number} | {name: getattr(point, name) for name in grid}
             table = stable_rows(own, seed)
             rows += [key | row for row in table]
             spread += [key | row for row in spread_rows(table)]
@@ -91,7 +93,7 @@ def sweep(
         if run.out:
             with run.saving(chosen=chosen) as folder:
                 write_assignments(folder, assignments)
-                write_report(run, folder, sweep_page, rows, spread, chosen, assignments, scorer.labels)
+                write_report(run, folder, sweep_page, result, scorer.labels)
                 write_tables(folder, {"sweep": rows, "spread": spread})
     return result
 

@@ -6,20 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrjax.api.references import Evaluation, as_assignments, evaluate, read_references
+from cgrjax.api.references import as_assignments, evaluate, read_references
 from cgrjax.configs.classify import CLASSIFY_METHODS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.model import write_model
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments, write_tables
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
+from cgrjax.io.text import write_assignments, write_tables
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.answers import Answer, Taxonomy, give_answers
 from cgrjax.report.classify import classify_page
 from cgrjax.report.page import write_report
 from cgrjax.results import UNASSIGNED, Assignments, Model
+from cgrjax.results.classify import Evaluation
 from cgrjax.sequences import Codes, Sequences, why_unusable
 
 
@@ -70,7 +73,7 @@ def train(
             write_model(folder, Model("train", settings, classifier.to_arrays()))
             write_assignments(folder, result)
             write_tables(folder, result.tables)
-            write_report(run, folder, classify_page, result, result.tables)
+            write_report(run, folder, classify_page, result)
     return result
 
 

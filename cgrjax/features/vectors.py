@@ -1,16 +1,20 @@
 """Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from cgrjax.configs.cluster import FeatureName
-from cgrjax.configs.features import Signal, Supervectors
+from cgrjax.configs.features import Signal, Supervectors, Words
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
-from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts
+from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts, to_fcgr
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.points import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block
@@ -86,3 +90,21 @@ def spell_signature_word(pattern: str, column: int) -> str:
     k = pattern.count("1")
     letters = iter(np.base_repr(canonical_words(k)[column], 4).zfill(k))
     return "".join("ACGT"[int(next(letters))] if bit == "1" else "N" for bit in pattern)
+
+
+def word_arrays(sequences: Sequence[Codes], settings: Words, num_rows: int) -> NDArray[Any]:
+    """What `cgrjax features` exports of up to `num_rows` sequences: [n, 4**k], or [n, 2**k, 2**k]."""
+    counts = map_sequences(spaced_counts, sequences, pattern=settings.mask, span=len(settings.mask))
+    return np.asarray(_finish(pad_rows(counts, num_rows), settings))[: len(sequences)]
+
+
+@partial(jax.jit, static_argnames="settings")
+def _finish(counts: Array, settings: Words) -> Array:
+    def finish_one(values: Array) -> Array:
+        if settings.correct_background:
+            values = correct_background(values, both_strands=settings.merge_strands)
+        elif settings.merge_strands:
+            values = merge_strands(values)
+        return to_fcgr(values) if settings.kind == "fcgr" else values
+
+    return jax.vmap(finish_one)(counts)

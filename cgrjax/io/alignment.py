@@ -4,7 +4,8 @@ import numpy as np
 
 from cgrjax.alignment import Alignment, encode_row, pack
 from cgrjax.errors import DataError
-from cgrjax.io.records import BLOCK, Inputs, read_records
+from cgrjax.io.formats import BLOCK
+from cgrjax.io.records import Inputs, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import progress
 from cgrjax.sequences import FOREIGN, Origin

@@ -5,8 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from cgrjax.io.model import write_model
-from cgrjax.io.run import write_assignments, write_fasta, write_table
-from cgrjax.results import UNASSIGNED, Clustering, CountEvidence, Profile
+from cgrjax.io.newick import write_newick
+from cgrjax.io.text import write_assignments, write_fasta, write_table
+from cgrjax.results import UNASSIGNED
+from cgrjax.results.cluster import Clustering, CountEvidence, Profile
 from cgrjax.sequences import Sequences, decode, split_contigs
 
 
@@ -14,7 +16,7 @@ def write_clustering(folder: Path, result: Clustering) -> None:
     write_assignments(folder, result)
     write_model(folder, result.model)
     write_table(folder / "clusters.tsv", Profile._fields, result.profiles)
-    (folder / "tree.nwk").write_text(result.tree + "\n", encoding="utf-8")
+    write_newick(folder / "tree.nwk", result.tree)
     axes = [f"axis_{number + 1}" for number in range(result.embedding.shape[1])]
     points = (np.round(point.astype(float), 4).tolist() for point in result.embedding)
     rows = ((name, *(x if x == x else "" for x in point)) for name, point in zip(result.ids, points, strict=True))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import require
-from cgrjax.io.labels import LabelSource, read_table
+from cgrjax.io.labels import LabelSource
+from cgrjax.io.tables import read_table
 from cgrjax.runtime import log
 
 RANKS = (
@@ -35,9 +36,8 @@ def read_lineages(
         finer = len({cell for _, cell in pairs}) > len(set(labels.values()))
         if columns is None and (finer or all(label == cell for label, cell in pairs)):
             continue
-        lineages[rank] = dict(
-            sorted(pairs, key=lambda pair: (pairs[pair], pair))
-        )  # the commonest comes last, and stays
+        # The commonest comes last, and stays.
+        lineages[rank] = dict(sorted(pairs, key=lambda pair: (pairs[pair], pair)))
         if disputed := len(pairs) - len(lineages[rank]):
             log.info(f"In {disputed:,} cases a label has more than one {rank}; its commonest counts.")
     return lineages

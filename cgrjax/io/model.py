@@ -9,7 +9,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from cgrjax.errors import DataError
-from cgrjax.io.run import write_json
+from cgrjax.io.text import write_json
 from cgrjax.results import Model
 
 FORMAT_VERSION = 1

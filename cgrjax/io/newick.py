@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrjax.io.run import open_text
+from cgrjax.io.text import open_text
 from cgrjax.maths.trees import Tree
 
 # Readers turn a bare underscore into a space, so that too needs quotes.
@@ -14,9 +14,9 @@ _PLAIN_NAME = re.compile(r"[A-Za-z0-9.-]+")
 _NODE = re.compile(r"(\)|'(?:[^']|'')*'|[A-Za-z0-9.-]+)(?::([^,)]+))?")
 
 
-def write_newick(path: Path, tree: Tree, names: Sequence[str]) -> None:
+def write_newick(path: Path, text: str) -> None:
     with open_text(path) as stream:
-        stream.write(to_newick(tree, names) + "\n")
+        stream.write(text + "\n")
 
 
 def to_newick(tree: Tree, names: Sequence[str]) -> str:

@@ -1,11 +1,12 @@
-"""Clusters of barcodes in the files that pipelines expect from VSEARCH and CD-HIT."""
+"""The files of `cgrjax otu`: its own tables, and those that pipelines expect from VSEARCH and CD-HIT."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cgrjax.io.barcodes import Barcodes, without_size
-from cgrjax.io.run import open_text, write_fasta
+from cgrjax.io.text import open_text, write_assignments, write_fasta, write_table
+from cgrjax.results.otu import CurvePoint, Naming, Otu, Otus, SpeciesRemark
 
 
 class Member(NamedTuple):
@@ -62,3 +63,15 @@ def write_clstr(path: Path, barcodes: Barcodes, clusters: Sequence[Cluster]) -> 
 def _one_word_ids(barcodes: Barcodes) -> list[str]:
     """These formats have no quotes, and an id that was given in memory may hold white space."""
     return ["_".join(name.split()) for name in barcodes.ids]
+
+
+def write_otu_tables(folder: Path, result: Otus) -> None:
+    write_assignments(folder, result)
+    tables: dict[str, tuple[Any, Sequence[Any]]] = {"clusters": (Otu, result.clusters)}
+    if result.names:
+        tables["thresholds"] = CurvePoint, result.curve
+        tables["names"] = Naming, result.names
+        tables["mislabels"] = Naming, result.mislabels
+        tables["species"] = SpeciesRemark, result.species
+    for name, (kind, rows) in tables.items():
+        write_table(folder / f"{name}.tsv", kind._fields, rows)

@@ -8,7 +8,10 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.errors import DataError
-from cgrjax.io.labels import ID_NAMES, read_rows
+from cgrjax.io.files import safe_stem
+from cgrjax.io.tables import ID_NAMES, read_rows
+from cgrjax.io.text import write_tables
+from cgrjax.results.classify import RankedRegions
 
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
@@ -47,7 +50,14 @@ def _whole_number(cell: str) -> int:
     return int(re.sub(r"\D", "", found[1])) if found else 0
 
 
-def write_flip_book(stem: Path, spectrograms: Mapping[str, Floats]) -> None:
+def write_regions(folder: Path, result: RankedRegions) -> None:
+    write_tables(folder, result.tables)
+    (folder / "spectrograms").mkdir()
+    for number, (name, frames) in enumerate(result.spectrograms.items(), 1):
+        _write_flip_book(folder / "spectrograms" / safe_stem(number, name), frames)
+
+
+def _write_flip_book(stem: Path, spectrograms: Mapping[str, Floats]) -> None:
     """A GIF with a frame for each {id: magnitudes [windows, bins]}, and a PNG of their mean. Dark is large."""
     from PIL import Image, ImageDraw
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cgrjax.errors import DataError, require
-from cgrjax.io.records import Inputs, Record, file_stem, list_files, read_file, read_records, with_unique_ids
+from cgrjax.io.files import file_stem, list_files
+from cgrjax.io.records import Inputs, Record, read_file, read_records, with_unique_ids
 from cgrjax.runtime import host_memory, log, progress
 from cgrjax.sequences import FOREIGN, PAD, Codes, Sequences, encode, join_contigs
 

@@ -10,11 +10,10 @@ from cgrjax.arrays import Ints
 from cgrjax.errors import DataError
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
-from cgrjax.maths.groups import one_hot
+from cgrjax.maths.groups import intersect, one_hot
 from cgrjax.maths.islands import CLEAR, NOISE
 from cgrjax.maths.similarity import RELATED_COSINE
-from cgrjax.results import CountEvidence
-from cgrjax.maths.groups import intersect
+from cgrjax.results.cluster import CountEvidence
 
 SAMPLE_SIZE = 512
 MOST_CUTS = 32

@@ -9,9 +9,9 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths import graph
+from cgrjax.maths.groups import intersect
 from cgrjax.maths.islands import SplitTree
 from cgrjax.maths.similarity import blend, centred_similarity, distance
-from cgrjax.maths.groups import intersect
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""

@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 from cgrjax.arrays import Floats, Ints
 from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.groups import intersect, one_hot
-from cgrjax.results import CountEvidence
+from cgrjax.results.cluster import CountEvidence
 
 NUM_PIECES = 48
 MOST_LEVELS = 5

@@ -7,7 +7,8 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import SPACED_PATTERNS, spell_signature_word
 from cgrjax.landmarks.readout import Placement, Readout
-from cgrjax.results import Grouping, Profile
+from cgrjax.results import Grouping
+from cgrjax.results.cluster import Profile
 from cgrjax.sequences import Codes, count_bases
 
 NUM_WORDS = 5

@@ -1,1 +1,1 @@
-"""Networks, losses, graphs and metrics, free of sequences and files."""
+"""Networks, losses, graphs and trees, free of sequences and files."""

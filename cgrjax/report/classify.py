@@ -1,7 +1,6 @@
 """The report of `cgrjax train` and `cgrjax crossval`."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -9,14 +8,15 @@ from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import MOST_NAMES, count, percent
 from cgrjax.report.page import Check, Figure, Page, Table
-from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.results import UNASSIGNED, Assignments, Row
+from cgrjax.results.classify import Evaluation
 
-Row = dict[str, Any]
 CALIBRATED = 0.05
 FEW_REFERENCES = 3
 
 
-def classify_page(result: Assignments, tables: dict[str, list[Row]]) -> Page:
+def classify_page(result: Evaluation) -> Page:
+    tables = result.tables
     pairs = {(row["label"], row["answer"]): row["count"] for row in tables["confusion"]}
     sizes = Counter[str]()
     for (label, _), number in pairs.items():

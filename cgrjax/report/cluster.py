@@ -11,7 +11,8 @@ from cgrjax.report.figures import BLUE, ORANGE, axis, bars, hover, plot
 from cgrjax.report.page import Check, Figure, Page, Table
 from cgrjax.report.signatures import signatures_figure
 from cgrjax.report.training import curves_figure, polygon_figure
-from cgrjax.results import UNASSIGNED, Clustering
+from cgrjax.results import UNASSIGNED
+from cgrjax.results.cluster import Clustering
 from cgrjax.sequences import Sequences
 
 STABLE = 0.75

@@ -9,14 +9,15 @@ from cgrjax.io.regions import mean_spectrogram
 from cgrjax.report import figures
 from cgrjax.report.assignments import listed, percent
 from cgrjax.report.page import Check, Figure, Page, Table, shorten
+from cgrjax.results import Row
+from cgrjax.results.classify import WHOLE, RankedRegions
 
-Row = dict[str, Any]
 MOST_BARS, MOST_PICTURES = 30, 12
 
 
-def regions_page(tables: dict[str, list[Row]], spectrograms: dict[str, dict[str, Floats]], whole_name: str) -> Page:
-    """`whole_name` is that of the ranking's row for the whole sequence."""
-    whole = next(row for row in tables["ranking"] if row["region"] == whole_name)
+def regions_page(result: RankedRegions) -> Page:
+    tables = result.tables
+    whole = next(row for row in tables["ranking"] if row["region"] == WHOLE)
     best, *others = (row for row in tables["ranking"] if row is not whole)
     ties = [row["region"] for row in others if row["accuracy"] >= best["accuracy"] - best["accuracy_sd"]]
     useful = best["accuracy"] - 2 * best["accuracy_sd"] > best["chance"]
@@ -34,7 +35,7 @@ def regions_page(tables: dict[str, list[Row]], spectrograms: dict[str, dict[str,
         answer if useful else "No region clearly tells the labels apart",
         facts | {"best region": percent(best["accuracy"]), "whole sequence": percent(whole["accuracy"])},
         [*checks, Check("note", text)],
-        [_ranking([best, *others], whole), _spectrograms(spectrograms), _substrings(tables["substrings"])],
+        [_ranking([best, *others], whole), _spectrograms(result.spectrograms), _substrings(tables["substrings"])],
     )
 
 

@@ -1,6 +1,6 @@
 """The report of `cgrjax strains`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,13 @@ from cgrjax.alignment import LETTERS, MISSING
 from cgrjax.arrays import Ints
 from cgrjax.io.newick import from_newick
 from cgrjax.maths.trees import Tree
-from cgrjax.methods.strains import tables as found
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels, count, percent
 from cgrjax.report.figures import axis, plot
 from cgrjax.report.page import Check, Figure, Page, Table
-from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.results import UNASSIGNED
+from cgrjax.results import strains as found
 
 MOST_ROWS, MOST_NAMED_TIPS = 300, 40
 CELLS = {"A": figures.GREEN, "C": figures.BLUE, "G": figures.ORANGE, "T": figures.PINK, "N": "#ffffff"}
@@ -23,8 +23,8 @@ CELLS |= {"gap": figures.BLACK, "commonest": "#e9edf1"}
 CONFIDENCE = "1 where a row stands as clear of the next strain as its strain's rows usually do, and 0.5 in a tie."
 
 
-def strains_page(result: Assignments, tables: Mapping[str, found.Table], newick: str, labels: Labels) -> Page:
-    """`newick` is the tree of the sequences."""
+def strains_page(result: found.Strains, labels: Labels) -> Page:
+    tables = result.tables
     strains, left = tables["strains"].rows, result.answers.count(UNASSIGNED)
     defining = sum(len(row[2].split(",")) for row in strains if row[2])
     facts = {"sequences read": f"{len(result.ids):,}", "strains": f"{len(strains):,}"}
@@ -37,7 +37,7 @@ def strains_page(result: Assignments, tables: Mapping[str, found.Table], newick:
     def texts(ids: Iterable[str]) -> list[str]:
         return [shared.hover_text(result, places[name], "strain", labels) for name in ids]
 
-    tree, tips = from_newick(newick)
+    tree, tips = from_newick(result.trees["sequences"])
     numbers = shared.cluster_numbers(result)[[places[name] for name in tips]]
     shown = figures.thin(numbers, MOST_ROWS)
     shown = shown[np.argsort(numbers[shown], kind="stable")]

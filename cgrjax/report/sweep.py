@@ -1,7 +1,6 @@
 """The report of `cgrjax sweep`."""
 
 from itertools import groupby, takewhile
-from typing import Any
 
 import numpy as np
 
@@ -9,17 +8,18 @@ from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels, count, percent
 from cgrjax.report.page import Check, Figure, Page, Spec, Table
-from cgrjax.results import Assignments
+from cgrjax.results import Row
+from cgrjax.results.sweep import Sweep
 
-Row = dict[str, Any]
 MEASURES = {"stability": "Stability", "accuracy": "Accuracy", "ami": "AMI", "ari": "ARI", "loss": "Loss"}
 STABLE = 0.9
 MOST_SETTINGS, MOST_DOTS = 24, 3000
 CONFIDENCE = "The share of the seeds that put each sequence in the same cluster as the saved answer."
 
 
-def sweep_page(rows: list[Row], spread: list[Row], chosen: Row, result: Assignments, labels: Labels) -> Page:
-    settings = {number: list(own) for number, own in groupby(rows, lambda row: row["setting"])}
+def sweep_page(sweep: Sweep, labels: Labels) -> Page:
+    spread, chosen, result = sweep.spread, sweep.chosen, sweep.assignments
+    settings = {number: list(own) for number, own in groupby(sweep.rows, lambda row: row["setting"])}
     seeds = sum(row["kind"] == "ensemble" for row in settings[chosen["setting"]])
     best = {row["measure"]: row for row in spread if (row["setting"], row["kind"]) == (chosen["setting"], "ensemble")}
     facts = {"seeds": f"{seeds:,}", "settings": f"{len(settings):,}"}

@@ -1,8 +1,8 @@
-"""What the methods and the commands return."""
+"""What all methods and commands return. The records of a single command have a module each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from cgrjax.arrays import Arrays, Floats, Ints
 
 UNASSIGNED = "unassigned"
 
-Tables = dict[str, list[dict[str, Any]]]
+Row = dict[str, Any]
+Tables = dict[str, list[Row]]
 """The rows of each table, by the name of its file less `.tsv`."""
 
 History = dict[str, Floats]
@@ -104,52 +105,3 @@ def name_groups(groups: Ints, names: NDArray[Any]) -> list[str]:
     """The name of each sequence's group [n], and "unassigned" for group -1."""
     choices = [*map(str, names), UNASSIGNED]
     return [choices[group] for group in groups.tolist()]
-
-
-class CountEvidence(NamedTuple):
-    """What speaks for one number of clusters."""
-
-    num_clusters: int
-    island_gap: float
-    """The width of the gap in the tree that leaves this many islands, or 0."""
-    support: float
-    """This count's share of the weight of all graph cuts."""
-    eigengap: float | None = None
-    spread: float | None = None
-    """The mean squared distance to a cluster's centre in the spectral embedding."""
-    escape: float | None = None
-    """The edges that the cut severs, as a share of those that random groups would."""
-
-
-class Profile(NamedTuple):
-    """What one cluster is."""
-
-    cluster: int
-    size: int
-    central_member: str
-    median_length: int
-    gc_content: float
-    mean_confidence: float
-    stability: float | None
-    """The mean overlap (Jaccard) of the cluster with each ensemble member's version of it."""
-    distinctive_words: str
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Clustering(Assignments):
-    """The result of `cgrjax.cluster`."""
-
-    profiles: list[Profile]
-    embedding: NDArray[np.float32]
-    """[n, dimensions]; NaN for a record too short to measure."""
-    tree: str
-    """The clusters' tree, in Newick."""
-    levels: dict[int, list[str]]
-    """For each well-supported number of clusters, every input's cluster. The levels nest."""
-    evidence: list[CountEvidence]
-    """Empty where the number of clusters was given."""
-    model: Model
-    losses: Floats | None = None
-    """The learning curves [members, steps] of a neural method."""
-    history: History | None = None
-    """Of a neural method, with the columns in the order of the clusters' numbers."""

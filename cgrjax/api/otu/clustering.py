@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.api.otu.advice import trace_curve
-from cgrjax.api.otu.names import annotate, without_placeholders
 from cgrjax.api.otu.placing import make_model
 from cgrjax.configs.common import choose_method
 from cgrjax.configs.otu import (
@@ -23,19 +19,22 @@ from cgrjax.configs.otu import (
 )
 from cgrjax.errors import DataError, require
 from cgrjax.io.barcodes import Barcodes, read_barcodes, without_size
+from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.model import write_model
-from cgrjax.io.otus import Cluster, Member, write_centroids, write_clstr, write_uc
-from cgrjax.io.records import Inputs, PathLike
-from cgrjax.io.run import Run, write_assignments, write_table
-from cgrjax.maths.metrics import f_measure
+from cgrjax.io.otus import Cluster, Member, write_centroids, write_clstr, write_otu_tables, write_uc
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
 from cgrjax.methods.otu.cigar import trace
 from cgrjax.methods.otu.levels import fit, partition
 from cgrjax.methods.otu.ruler import FAR, Ruler
 from cgrjax.report.otu import otu_page
 from cgrjax.report.page import write_report
 from cgrjax.results import name_groups, number_by_size
-from cgrjax.results.otu import CurvePoint, Naming, Otu, Otus, SpeciesRemark, level_columns
+from cgrjax.results.otu import CurvePoint, Otu, Otus, level_columns
+from cgrjax.scoring.clusters import f_measure
+from cgrjax.scoring.names import annotate, without_placeholders
+from cgrjax.scoring.thresholds import trace_curve
 from cgrjax.sequences import Sequences
 
 
@@ -106,7 +105,7 @@ def otu(
         advice = result.advice and result.advice._asdict()
         work = {key: getattr(result, key) for key in ("comparisons", "share_of_pairs", "alignments")}
         with run.saving(**work, scores=result.scores, advice=advice) as folder:
-            _write_tables(folder, result)
+            write_otu_tables(folder, result)
             write_report(run, folder, otu_page, result)
             clusters = _list_members(barcodes, result, ruler, levels.leaders[0], centroids)
             write_centroids(folder / "centroids.fasta", barcodes, clusters)
@@ -182,18 +181,6 @@ def _search(
         return points
 
     return trace_curve(score, identities, lowest)
-
-
-def _write_tables(folder: Path, result: Otus) -> None:
-    write_assignments(folder, result)
-    tables: dict[str, tuple[Any, Sequence[Any]]] = {"clusters": (Otu, result.clusters)}
-    if result.names:
-        tables["thresholds"] = CurvePoint, result.curve
-        tables["names"] = Naming, result.names
-        tables["mislabels"] = Naming, result.mislabels
-        tables["species"] = SpeciesRemark, result.species
-    for name, (kind, rows) in tables.items():
-        write_table(folder / f"{name}.tsv", kind._fields, rows)
 
 
 def _list_members(

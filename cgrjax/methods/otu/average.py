@@ -24,7 +24,7 @@ from cgrjax.parts import in_threads
 LINKS_AT_ONCE = 512
 
 
-class Tree(NamedTuple):
+class Merges(NamedTuple):
     """The merges among n sequences. A cluster is named after its first member."""
 
     roots: Rows
@@ -49,7 +49,7 @@ def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list
     order = np.argsort(components, kind="stable")
     components, firsts, seconds, distances = components[order], firsts[order], seconds[order], distances[order]
     cuts = dict.fromkeys([0, *np.searchsorted(components, components[::LINKS_AT_ONCE]), len(order)])
-    tree = Tree(rows.copy(), np.ones(size, np.int64), np.full(size, size), rows.copy(), np.zeros(size, np.int64))
+    tree = Merges(rows.copy(), np.ones(size, np.int64), np.full(size, size), rows.copy(), np.zeros(size, np.int64))
 
     def merge(part: slice) -> None:
         queue = np.full(radius + 1, -1), np.empty_like(firsts[part])
@@ -65,7 +65,7 @@ def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list
 def _merge(
     gauge: Gauge,
     scratch: Scratch,
-    tree: Tree,
+    tree: Merges,
     firsts: Rows,
     seconds: Rows,
     distances: NDArray,
@@ -96,7 +96,7 @@ def _merge(
 
 
 @kernel
-def _average_distance(gauge: Gauge, scratch: Scratch, tree: Tree, a: int, b: int, sample: int, pairs: int) -> int:
+def _average_distance(gauge: Gauge, scratch: Scratch, tree: Merges, a: int, b: int, sample: int, pairs: int) -> int:
     """Over about this many `pairs` of the two samples, which use the members evenly; or over all, if they are fewer."""
     large, small = (a, b) if tree.sizes[a] >= tree.sizes[b] else (b, a)
     size, end = min(tree.sizes[large], sample), len(tree.successors)

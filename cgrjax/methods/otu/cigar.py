@@ -7,7 +7,7 @@ import numpy as np
 
 from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.ruler import FAR, Gauge, Rows, Ruler, align, find_seeds
-from cgrjax.methods.otu.scratch import Alignment, Scratch
+from cgrjax.methods.otu.scratch import Hit, Scratch
 
 
 class Path(NamedTuple):
@@ -36,7 +36,7 @@ def trace(ruler: Ruler, centroids: Rows, members: Rows) -> Iterator[Path]:
 
 
 @kernel
-def align_pair(gauge: Gauge, scratch: Scratch, first: int, second: int) -> Alignment:
+def align_pair(gauge: Gauge, scratch: Scratch, first: int, second: int) -> Hit:
     return align(gauge, scratch, first, second, find_seeds(gauge.packed, scratch, first, second), np.int64(FAR))
 
 

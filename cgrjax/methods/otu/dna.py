@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.packing import BLOCK, Packed
-from cgrjax.methods.otu.scratch import Alignment, Scratch
+from cgrjax.methods.otu.scratch import Hit, Scratch
 
 DIFFERENCE = 6
 X_DROP = 110
@@ -22,7 +22,7 @@ DEAD = -(1 << 20)
 
 
 @kernel
-def align_dna(packed: Packed, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Alignment:
+def align_dna(packed: Packed, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Hit:
     """The best of the alignments through the seeds in `scratch`, with at most `patience` differences each way."""
     seeds, trial, blocks, mirror = scratch.seeds, scratch.trial, packed.blocks, len(packed.text)
     first_length, second_length = packed.lengths[first], packed.lengths[second]
@@ -53,7 +53,7 @@ def align_dna(packed: Packed, scratch: Scratch, first: int, second: int, num_see
                 seeds[left, 0], seeds[left, 1], seeds[left, 2] = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
                 left += 1
         num_seeds = left
-    return Alignment(matches, columns, gaps, strand, first_start, second_start, final)
+    return Hit(matches, columns, gaps, strand, first_start, second_start, final)
 
 
 @kernel

@@ -10,8 +10,8 @@ from cgrjax.configs.otu import Average
 from cgrjax.maths.groups import list_groups
 from cgrjax.methods.otu.average import link_by_average
 from cgrjax.methods.otu.forest import Leaders
+from cgrjax.methods.otu.passes import components
 from cgrjax.methods.otu.ruler import Rows, Ruler
-from cgrjax.methods.otu.sweep import components
 
 
 def edit_clusters(ruler: Ruler, radius: int) -> Leaders:

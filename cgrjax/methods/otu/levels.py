@@ -13,8 +13,8 @@ from cgrjax.methods.otu.centres import choose_centroids
 from cgrjax.methods.otu.editing import edit_clusters
 from cgrjax.methods.otu.forest import Leaders
 from cgrjax.methods.otu.multilevel import mlc, mlc1, rmlc
+from cgrjax.methods.otu.passes import components, greedy
 from cgrjax.methods.otu.ruler import Rows, Ruler, to_radius, widen
-from cgrjax.methods.otu.sweep import components, greedy
 
 PRE_ORDERING = 0.8
 """The threshold of the greedy pass that orders sequences, as a share of the identity."""

@@ -8,8 +8,8 @@ from cgrjax.configs.otu import Mlc, Mlc1, Rmlc
 from cgrjax.maths.groups import list_groups
 from cgrjax.methods.otu.centres import SUBSET, almost_central, central
 from cgrjax.methods.otu.forest import Leaders
+from cgrjax.methods.otu.passes import components, greedy
 from cgrjax.methods.otu.ruler import FAR, Rows, Ruler, widen
-from cgrjax.methods.otu.sweep import components, greedy
 
 Clustering = Callable[[Ruler, Rows, int], Leaders]
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.packing import Packed
-from cgrjax.methods.otu.scratch import Alignment, Scratch
+from cgrjax.methods.otu.scratch import Hit, Scratch
 from cgrjax.sequences import AMINO_ACIDS
 
 GAP_OPEN, GAP_EXTEND = 12, 1
@@ -24,7 +24,7 @@ def blosum62() -> NDArray[np.int64]:
 
 
 @kernel
-def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, scores: NDArray) -> Alignment:
+def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, scores: NDArray) -> Hit:
     text, x, y, width = packed.text, packed.starts[first], packed.starts[second], packed.lengths[second]
     moves, above, gaps_down = scratch.cells, scratch.rows, scratch.trial
     for j in range(width):
@@ -55,4 +55,4 @@ def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, sco
         else:
             scratch.gaps[gaps], open_gap = 2 * i + (move == ONLY_FIRST), move * ((cell >> move) & 1)
             gaps += 1
-    return Alignment(matches, columns, gaps, 0, i, j, True)
+    return Hit(matches, columns, gaps, 0, i, j, True)

@@ -16,7 +16,7 @@ from cgrjax.methods.otu.dna import align_dna
 from cgrjax.methods.otu.kernels import kernel
 from cgrjax.methods.otu.packing import DNA_K, PROTEIN_K, Packed, pack
 from cgrjax.methods.otu.protein import align_protein, blosum62
-from cgrjax.methods.otu.scratch import SLOTS, Alignment, Scratch, make_scratch
+from cgrjax.methods.otu.scratch import SLOTS, Hit, Scratch, make_scratch
 from cgrjax.parts import in_threads, slices
 from cgrjax.sequences import Codes
 
@@ -134,7 +134,7 @@ def measure(gauge: Gauge, scratch: Scratch, a: int, b: int, radius: int) -> int:
 
 
 @kernel
-def align(gauge: Gauge, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Alignment:
+def align(gauge: Gauge, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Hit:
     """Uses up the seeds that `find_seeds` has listed."""
     if gauge.packed.protein:
         return align_protein(gauge.packed, scratch, first, second, gauge.scores)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 SLOTS = 1 << 14
 
 
-class Alignment(NamedTuple):
+class Hit(NamedTuple):
     """The best local alignment of a first sequence with a second. Without one, all is zero."""
 
     matches: int

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cgrjax.alignment import GAP, LETTERS, MISSING, decode_row
 from cgrjax.arrays import Ints
 from cgrjax.methods.strains.alleles import Sample
+from cgrjax.results.strains import Mutation
 from cgrjax.sequences import Codes
 
 DEFINING_SHARE = 0.75
@@ -24,19 +25,6 @@ class Consensus(NamedTuple):
     carriers: NDArray[np.int32]
     witnesses: NDArray[np.int32]
     """The rows that have a base there, or for a gap either."""
-
-
-class Mutation(NamedTuple):
-    cluster: int
-    mutation: str
-    position: int
-    """In the reference row, or in the alignment without one; from 1."""
-    column: int
-    frequency: float
-    """Among the strain's rows that were read there."""
-    frequency_elsewhere: float
-    defining: bool
-    """Most of the strain was read there, three quarters of those have it, and no other strain's consensus does."""
 
 
 def call_consensus(counts: NDArray[np.int32]) -> Consensus:

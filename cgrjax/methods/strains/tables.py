@@ -1,7 +1,7 @@
 """The tables that describe strains, for a reader and for plots."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +11,12 @@ from cgrjax.maths.columns import entropy
 from cgrjax.maths.embedding import classical_scaling
 from cgrjax.maths.groups import take_turns
 from cgrjax.methods.strains.alleles import Fit, Sample
-from cgrjax.methods.strains.mutations import Mutation
+from cgrjax.results.strains import Mutation, Table
 
 ALL_LEAVES, SOME_LEAVES = 1000, 300
 MAX_SITES = 200
 MAX_CURVE = 30
 AXES = 3
-
-
-class Table(NamedTuple):
-    header: Sequence[Any]
-    rows: Sequence[Sequence[Any]]
 
 
 def choose_leaves(groups: Ints, count: int | None) -> Ints:

@@ -12,7 +12,7 @@ from cgrjax.parts import slices
 
 def greedy(ruler: Ruler, rows: Rows, radius: int) -> Leaders:
     """Each of `rows` in turn follows the first leader within `radius`, or becomes a leader."""
-    leaders = _sweep(ruler, rows, radius, chain=False)
+    leaders = _one_pass(ruler, rows, radius, chain=False)
     leads = leaders == np.arange(len(rows))
     ruler.comparisons += int((np.cumsum(leads)[leaders] - leads).sum())
     return leaders
@@ -21,10 +21,10 @@ def greedy(ruler: Ruler, rows: Rows, radius: int) -> Leaders:
 def components(ruler: Ruler, rows: Rows, radius: int) -> Leaders:
     """The groups that links within `radius` connect, each led by its first member."""
     ruler.comparisons += len(rows) * (len(rows) - 1) // 2
-    return flatten(_sweep(ruler, rows, radius, chain=True))
+    return flatten(_one_pass(ruler, rows, radius, chain=True))
 
 
-def _sweep(ruler: Ruler, rows: Rows, radius: int, *, chain: bool) -> Rows:
+def _one_pass(ruler: Ruler, rows: Rows, radius: int, *, chain: bool) -> Rows:
     parents = np.arange(len(rows))
     if len(rows) > 1:
         index, scratch = make_index(ruler.packed, rows), ruler.scratch()

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,41 +12,12 @@ from scipy.optimize import linear_sum_assignment
 from cgrjax.arrays import Floats, Ints
 from cgrjax.ensemble.vote import hard_vote, match_members, soft_vote
 from cgrjax.maths.groups import by_first_appearance, one_hot
-from cgrjax.maths.metrics import score_clusters
 from cgrjax.maths.stability import adjusted_rand_indices
-from cgrjax.results import Assignments, name_groups
+from cgrjax.results import Row, name_groups
+from cgrjax.scoring.clusters import score_clusters
 
-Row = dict[str, Any]
 MEASURES = ("loss", "stability", "accuracy", "ami", "ari")
 VOTES = ("soft_vote", "hard_vote", "label_matched_soft_vote", "label_matched_hard_vote")
-
-
-@dataclass(frozen=True, repr=False)
-class Sweep:
-    """The result of `cgrjax.sweep`. `pandas.DataFrame` takes either table as it is."""
-
-    rows: list[Row]
-    """One for each ensemble and each member."""
-    spread: list[Row]
-    """One for each setting, kind and measure."""
-    chosen: Row
-    """The setting and the seed of `assignments`: the most typical ensemble of the most stable setting."""
-    assignments: Assignments
-
-    def __str__(self) -> str:
-        lines: dict[str, list[str]] = {}
-        for row in self.spread:
-            if row["kind"] == "ensemble" and row["measure"] in ("stability", "accuracy"):
-                names = list(row)[: list(row).index("kind")]
-                line = lines.setdefault(", ".join(f"{name} {row[name]:g}" for name in names), [])
-                line.append(f"{row['measure']} {row['mean']:.3f} ({row['min']:.3f} to {row['max']:.3f})")
-        summary = [f"{setting}: {', '.join(figures)}" for setting, figures in lines.items()]
-        return "\n".join(
-            [*summary, "Setting {setting} with seed {seed} puts ".format(**self.chosen) + str(self.assignments)]
-        )
-
-    def __repr__(self) -> str:
-        return f"<sweep of {sum(row['kind'] == 'ensemble' for row in self.rows)} ensembles>"
 
 
 class Outcome(NamedTuple):

@@ -26,9 +26,8 @@ def matched_accuracy(labels: Sequence[str], clusters: Sequence[str]) -> float:
     0.75
     """
     names = match_clusters(labels, clusters)
-    return sum(names.get(str(cluster)) == str(label) for label, cluster in zip(labels, clusters, strict=True)) / len(
-        labels
-    )
+    right = [names.get(str(cluster)) == str(label) for label, cluster in zip(labels, clusters, strict=True)]
+    return sum(right) / len(right)
 
 
 def f_measure(classes: NDArray[np.integer], groups: NDArray[np.integer]) -> float:

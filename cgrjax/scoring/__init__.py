@@ -1,0 +1,1 @@
+"""Where answers meet the labels. No method can import this layer."""
