@@ -52,6 +52,7 @@ def test_each_method_writes_the_same_files(run, genomes, tmp_path, method):
     assert (record["format_version"], record["command"], record["seed"]) == (1, "cluster", 0)
     assert record["settings"]["method"]["name"] == method and record["scores"]["ari"] == 1
     assert record["inputs"][str(fasta)] == "sha256:" + hashlib.sha256(fasta.read_bytes()).hexdigest()
+    assert record["labels"]["checksum"] == "sha256:" + hashlib.sha256(labels.read_bytes()).hexdigest()
     assert record["devices"] and record["timings"]["cluster"] > 0 and "jax" in record["versions"]
     assert sorted(path.name for path in out.iterdir()) == sorted([*record["files"], "run.json"])
     assert run("score", out, labels)[1] == "accuracy\t1.0000\nami\t1.0000\nari\t1.0000\n"

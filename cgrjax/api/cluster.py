@@ -70,7 +70,7 @@ def cluster(
     run = Run("cluster", out, force=force, method=config, num_clusters=num_clusters, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
-    run.has_read(sequences.files)
+    run.has_read(sequences.files, labels)
     with resumable(run, sequences.codes, every=checkpoint_every):
         result = _cluster(Usable(sequences), num_clusters, config, seed)
         run.lap("cluster")

@@ -53,7 +53,7 @@ def crossval(
     settings = {"folds": folds, "identity": identity, "lineage": lineage, "per_file": per_file, "seed": seed}
     run = Run("crossval", out, force=force, method=config, **settings)
     references = read_references(inputs, labels, lineage, per_file=per_file)
-    run.has_read(references.sequences.files)
+    run.has_read(references.sequences.files, labels)
     splits = {"random": split(references, folds, seed)}
     if identity is not None:
         splits["separated"] = split(references, folds, seed, identity)

@@ -34,7 +34,7 @@ def predict(
     if saved.kind not in KINDS:
         raise DataError(f"{model}: this cgrjax knows no model of the kind {saved.kind!r}; upgrade cgrjax")
     result, files = import_module(f"cgrjax.api.{saved.kind}").place(saved, inputs, per_file=per_file)
-    run.has_read(files, "predict")
+    run.has_read(files, stage="predict")
     if run.out:
         with run.saving() as folder:
             write_assignments(folder, result)

@@ -52,7 +52,7 @@ def regions(
     require(folds >= 2, f"--folds must be at least 2, not {folds}")
     run = Run("regions", out, force=force, regions=settings, folds=folds, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, (), per_file=per_file)
-    run.has_read(references.sequences.files)
+    run.has_read(references.sequences.files, labels)
     cache_compilations()
     layout = _locate(references, settings)
     complete = _long_enough(layout.bounds).min(axis=1)

@@ -75,7 +75,7 @@ def strains(
     if reference is not None and reference not in alignment.ids:
         raise DataError(f"{_source(alignment)}no row has the id {reference!r}; the first is {alignment.ids[0]!r}")
     truth = read_labels(labels, alignment)
-    run.has_read(alignment.files)
+    run.has_read(alignment.files, labels)
     sample, typical, notes = _choose_rows(alignment)
     # The default method's products are small: waking threads for each would cost more than it saves.
     with threadpool_limits(1 if isinstance(config, Adaptive) else None):

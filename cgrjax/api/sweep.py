@@ -76,7 +76,7 @@ def sweep(
     run = Run("sweep", out, force=force, method=config, **settings)
     usable = Usable(read_sequences(inputs, per_file=per_file))
     scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
-    run.has_read(usable.sequences.files)
+    run.has_read(usable.sequences.files, labels)
     with resumable(run, usable.sequences.codes, every=checkpoint_every):
         trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]
         outcomes, rows, spread, candidates = _outcomes(usable, num_clusters, trials, scorer), [], [], []

@@ -54,7 +54,7 @@ def train(
     run = Run("train", out, force=force, method=config, lineage=lineage, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, lineage, per_file=per_file)
     sequences, taxonomy = references.sequences, references.taxonomy
-    run.has_read(sequences.files)
+    run.has_read(sequences.files, labels)
     classifier, verdicts = pipeline.fit(references.codes, references.classes, taxonomy.numbers(), config, seed)
     others = sorted(set(range(len(sequences))) - set(references.rows))
     for row, answer in zip(

@@ -15,6 +15,13 @@ LabelSource = PathLike | Mapping[str, str] | Labels | None
 """A table's path, {id: label}, or the settings that say where the labels are."""
 
 
+def label_settings(source: LabelSource) -> Labels:
+    """Where the labels are read from; nowhere, if they are given in memory or not at all."""
+    if isinstance(source, str | os.PathLike):
+        return Labels(Path(source))
+    return source if isinstance(source, Labels) else Labels()
+
+
 def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
     """The label of each sequence, None for an unlabelled one; or None when no labels were asked for."""
     if source is None or source == Labels():
@@ -24,7 +31,7 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
         where = "the labels"
         known = {str(key): str(x) for key, x in source.items() if x is not None and x == x}  # not NaN
     else:
-        settings = source if isinstance(source, Labels) else Labels(Path(source))
+        settings = label_settings(source)
         where = str(settings.labels or f"--labels-from {settings.labels_from}")
         known = _look_up(settings, origin)
     labels = [known.get(name) or None for name in origin.ids]

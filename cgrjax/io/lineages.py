@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cgrjax.configs.common import Labels
 from cgrjax.errors import require
-from cgrjax.io.labels import LabelSource
+from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.tables import read_table
 from cgrjax.runtime import log
 
@@ -24,11 +23,10 @@ def read_lineages(
 
     Without `columns`, the ranks are the columns that are named after one and are no finer than the labels.
     """
-    settings = Labels(Path(source)) if isinstance(source, str | Path) else source
-    if not isinstance(settings, Labels) or not settings.labels:
+    if not (path := label_settings(source).labels):
         require(not columns, "--lineage needs a table of labels")
         return {}
-    table, lineages = read_table(Path(settings.labels), labels), {}
+    table, lineages = read_table(Path(path), labels), {}
     headings = {name.casefold(): name for name in table.names}
     for rank in [headings[r] for r in RANKS if r in headings] if columns is None else columns:
         cells = table.column(rank, flag="--lineage").items()

@@ -14,8 +14,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
 from cgrjax.io.files import STANDARD_INPUT, PathLike
+from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.text import ASSIGNMENTS, write_json
 from cgrjax.runtime import count_cores, is_first_host
 
@@ -33,6 +35,7 @@ class Run:
         self.out = Path(out) if out is not None and is_first_host() else None
         self.timings: dict[str, float] = {}
         self.inputs: list[Path] = []
+        self.labels = Labels()
         self._checksums: Iterator[str | None] = iter(())
         self._last_lap = time.perf_counter()
         if self.out:
@@ -48,9 +51,9 @@ class Run:
         now = time.perf_counter()
         self.timings[stage], self._last_lap = round(self.timings.get(stage, 0) + now - self._last_lap, 3), now
 
-    def has_read(self, files: Iterable[Path], stage: str = "read") -> None:
-        """End the stage that read these files. A spare core takes their checksums while the work goes on."""
-        self.inputs = list(dict.fromkeys(files))
+    def has_read(self, files: Iterable[Path], labels: LabelSource = None, *, stage: str = "read") -> None:
+        """End the stage that read these files and labels. A spare core takes their checksums while the work goes on."""
+        self.inputs, self.labels = list(dict.fromkeys(files)), label_settings(labels)
         spare = self.out and count_cores() > 1
         self._checksums = (ThreadPoolExecutor(1).map if spare else map)(_checksum, self.inputs)  # type: ignore[operator]
         self.lap(stage)
@@ -92,6 +95,7 @@ class Run:
             "seed": self.settings.get("seed"),
             "versions": {"python": platform.python_version()} | {name: version(name) for name in packages},
             "devices": [f"{d.platform}:{d.id} {d.device_kind}" for d in jax.devices()] if jax else [],
+            "labels": vars(self.labels) | {"checksum": self.labels.labels and _checksum(Path(self.labels.labels))},
             "timings": self.timings,
         }
 

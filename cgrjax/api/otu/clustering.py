@@ -70,7 +70,7 @@ def otu(
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
     truth = _read_names(labels, barcodes)
-    run.has_read(barcodes.files)
+    run.has_read(barcodes.files, labels)
 
     places, usable = barcodes.places, barcodes.places >= 0
     ruler = Ruler(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
