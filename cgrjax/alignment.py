@@ -117,8 +117,19 @@ class Alignment(Origin):
 
 
 def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
-    """The set bits in each column of at most 255 rows: [rows, planes, words] gives [planes, 64 · words]."""
-    counters = np.zeros((words.shape[1], 8 * words.shape[2]), np.uint64)  # eight of a byte each are added at once
-    for rows in chunks(words, 8):
-        counters += np.unpackbits(rows.view(np.uint8), axis=2).view(np.uint64).sum(axis=0)
-    return counters.view(np.uint8)
+    """The set bits in each column of at most 255 rows: [rows, planes, words] gives [planes, 64 · words].
+
+    A full adder turns three rows into one of sums and one of carries, so that few rows are left to unpack.
+    """
+    counts, weight = np.zeros((words.shape[1], 64 * words.shape[2]), np.uint8), 1
+    while len(words):
+        carries = [words[:0]]
+        while third := len(words) // 3:
+            a, b, c = words[: 3 * third].reshape(3, third, *words.shape[1:])
+            odd = a ^ b
+            carries.append(a & b | odd & c)
+            words = np.concatenate([odd ^ c, words[3 * third :]])
+        for row in words:
+            counts += weight * np.unpackbits(row.view(np.uint8), axis=1)
+        words, weight = np.concatenate(carries), 2 * weight
+    return counts
