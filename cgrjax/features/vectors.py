@@ -17,7 +17,7 @@ from cgrjax.features.spectra import fit_background, median_length, supervectors,
 from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts, to_fcgr
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.points import unit_rows
-from cgrjax.maths.similarity import BLOCK_ROWS, Block
+from cgrjax.maths.similarity import BLOCK_ROWS, Block, as_blocks
 from cgrjax.parts import chunks
 from cgrjax.sequences import Codes
 
@@ -63,8 +63,7 @@ def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int
         length = min(median_length(sequences), LONGEST_SPECTRUM)
         vectors = unit_rows(whole_spectra(sequences, length, Signal())[:, : length // 2 + 1])
     vectors -= vectors.mean(axis=0)  # magnitudes are all positive, so every cosine would be near 1
-    for chunk in chunks(vectors, BLOCK_ROWS):
-        yield (jnp.asarray(pad_rows(chunk, BLOCK_ROWS)),)
+    yield from as_blocks([vectors])
 
 
 def _frequencies(counts: Array) -> Array:

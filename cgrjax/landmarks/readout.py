@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
@@ -15,7 +14,16 @@ from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
 from cgrjax.maths.groups import one_hot
-from cgrjax.maths.similarity import BLOCK_ROWS, RELATED_COSINE, Block, as_if_whole, blend, distance, products_with
+from cgrjax.maths.similarity import (
+    BLOCK_ROWS,
+    RELATED_COSINE,
+    Block,
+    as_blocks,
+    as_if_whole,
+    blend,
+    distance,
+    products_with,
+)
 from cgrjax.runtime import progress
 from cgrjax.sequences import Codes, clean_lengths
 
@@ -77,11 +85,7 @@ class Readout:
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
         """Place one or more sequences, a block at a time."""
-        padded = [
-            pad_rows(view, BLOCK_ROWS).astype(np.float32).reshape(-1, BLOCK_ROWS, view.shape[1])
-            for view in self.vectors
-        ]
-        blocks = [tuple(map(jnp.asarray, views)) for views in zip(*padded, strict=True)]
+        blocks = as_blocks([view.astype(np.float32) for view in self.vectors])
         widths, parts = [view.shape[1] for view in self.vectors], list[Placement]()
         lengths = pad_rows(clean_lengths(sequences), BLOCK_ROWS).reshape(-1, BLOCK_ROWS)
         for block in progress("Placing", signature_blocks(sequences), total=-(-len(sequences) // BLOCK_ROWS)):

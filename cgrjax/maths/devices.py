@@ -30,15 +30,15 @@ def map_over_devices(function: Callable[[Any, Any], Any], mesh: Mesh) -> Callabl
     )
 
 
-def map_rows(function: Callable[[Array], Array], rows: NDArray[Any]) -> Array:
-    """`function` of each row [n, ...], shared among the devices and then gathered on the first."""
-    mapped = _row_mapper(function)(None, pad_rows(rows, local_mesh().size))
-    return jax.device_put(mapped, jax.local_devices()[0])[: len(rows)]
+def map_rows(function: Callable[..., Array], *arrays: NDArray[Any]) -> Array:
+    """`function` of each row of the arrays [n, ...], shared among the devices and then gathered on the first."""
+    mapped = _row_mapper(function)(None, [pad_rows(array, local_mesh().size) for array in arrays])
+    return jax.device_put(mapped, jax.local_devices()[0])[: len(arrays[0])]
 
 
 @lru_cache(maxsize=32)
-def _row_mapper(function: Callable[[Array], Array]) -> Callable[[None, Any], Array]:
-    return map_over_devices(lambda _, row: one_at_a_time_on_cpu(function)(row), local_mesh())
+def _row_mapper(function: Callable[..., Array]) -> Callable[[None, Any], Array]:
+    return map_over_devices(lambda _, rows: one_at_a_time_on_cpu(function)(*rows), local_mesh())
 
 
 def one_at_a_time_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:

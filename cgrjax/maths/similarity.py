@@ -1,18 +1,22 @@
 """Cosines between the vectors of sequences, and what they say about divergence."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats
+from cgrjax.maths.devices import pad_rows
+from cgrjax.parts import slices
 
 BLOCK_ROWS = 128
 """Larger blocks are too large for the allocator to reuse, and mapping them afresh costs more than it saves."""
 Block = tuple[Array, ...]
-"""For each view, the vectors of some sequences: float32 [BLOCK_ROWS, width]. One shape needs one compilation."""
+"""For each view, some vectors: float32 or int8 [BLOCK_ROWS, width]. One shape needs one compilation."""
 
 CHANCE_COSINE = 0.03
 """Cosines well below this are mostly chance, so the logarithm flattens out there."""
@@ -20,9 +24,19 @@ RELATED_COSINE = 0.04
 """Among a few thousand random sequences, hardly a pair reaches this blended cosine."""
 
 
+def as_blocks(views: Sequence[NDArray[Any]]) -> list[Block]:
+    """From the vectors [n, width] of each view. The last block repeats its last row."""
+    parts = slices(len(views[0]), BLOCK_ROWS)
+    return [tuple(jax.device_put(pad_rows(view[part], BLOCK_ROWS)) for view in views) for part in parts]
+
+
 @jax.jit
 def _products(left: Block, right: Block) -> Array:
-    return jnp.stack([jnp.einsum("iw,jw->ij", a, b, precision="highest") for a, b in zip(left, right, strict=True)])
+    def product(a: Array, b: Array) -> Array:
+        total = jnp.promote_types(a.dtype, jnp.int32)  # bytes are multiplied as they are, which is thrice as fast
+        return jnp.einsum("iw,jw->ij", a, b, precision="highest", preferred_element_type=total)
+
+    return jnp.stack(list(map(product, left, right)), dtype=jnp.float32)
 
 
 def products_with(block: Block, others: Iterable[Block]) -> Floats:

@@ -1,10 +1,11 @@
 """Long references: ridge regression on all of them, by their translated and their spaced words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy
 from jax import Array
 from numpy.typing import NDArray
 
@@ -14,6 +15,7 @@ from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_
 from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.groups import one_hot
+from cgrjax.maths.similarity import BLOCK_ROWS, as_blocks, cosines_among, products_with
 from cgrjax.methods.classify.matches import Matches, as_shares, join_matches, leading_classes
 from cgrjax.parts import chunks, slices
 from cgrjax.runtime import cache_compilations, progress
@@ -23,26 +25,23 @@ PATTERN = "11011011011"
 PEPTIDE_SHARE = 2 / 3
 """Peptides still match between distant relatives. The spaced words tell close ones apart, and need no gene."""
 RIDGE = 0.01
-COUNT_ROWS, BLOCK_ROWS = 64, 512
+COUNT_ROWS = 64
 
 
 class GenomeLibrary:
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays = arrays
+        vectors = arrays["vectors"]
+        self.arrays, self.blocks, self.lengths = arrays, as_blocks([vectors]), _lengths(vectors)
         # Only a library that has just been fitted has these, and can leave references out.
         self.cosines: Floats = np.empty((0, 0))
         self.inverse: Floats = np.empty((0, 0))
 
     @classmethod
     def fit(cls, sequences: Sequence[Codes], classes: Ints) -> "GenomeLibrary":
-        vectors = np.concatenate(list(_vectors(sequences)))
-        cosines = np.empty((len(vectors),) * 2, np.float32)
-        for rows in slices(len(sequences), BLOCK_ROWS):
-            cosines[rows, rows.start :] = _cosines(vectors[rows], vectors[rows.start :])
-            cosines[rows.start :, rows] = cosines[rows, rows.start :].T
-        inverse = np.linalg.inv(cosines + RIDGE * np.eye(len(cosines), dtype=np.float32))
-        library = cls({"vectors": vectors, "coefficients": inverse @ one_hot(classes, classes.max() + 1)})
-        library.cosines, library.inverse = cosines, inverse
+        library = cls({"vectors": _vectors(sequences)})
+        library.cosines = cosines_among(library.blocks, len(sequences))[0]
+        library.inverse = _invert(library.cosines)
+        library.arrays["coefficients"] = library.inverse @ one_hot(classes, classes.max() + 1)
         return library
 
     def match_own(self) -> Matches:
@@ -51,12 +50,13 @@ class GenomeLibrary:
 
     def match(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
         """Match each query as if its reference in `left_out` [n] were not there; -1 leaves none out."""
-        return join_matches(
-            self._regress(
-                _cosines(np.concatenate(list(_vectors(sequences[rows]))), self.arrays["vectors"]), left_out[rows]
-            )
-            for rows in progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks")
-        )
+        parts = progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks")
+        return join_matches(self._regress(self._compare(_vectors(sequences[rows])), left_out[rows]) for rows in parts)
+
+    def _compare(self, queries: NDArray[np.int8]) -> Floats:
+        """Cosines [up to BLOCK_ROWS, references]."""
+        products = products_with(as_blocks([queries])[0], self.blocks)[0, : len(queries), : len(self.lengths)]
+        return products / np.outer(_lengths(queries), self.lengths)
 
     def _regress(self, cosines: Floats, left_out: Ints) -> Matches:
         coefficients = self.arrays["coefficients"]
@@ -70,28 +70,30 @@ class GenomeLibrary:
         return leading_classes(as_shares(scores), cosines.max(axis=1))
 
 
-def _cosines(left: NDArray[np.int8], right: NDArray[np.int8]) -> Floats:
-    queries, lengths = _widen(left)
-    blocks = map(_widen, chunks(right, BLOCK_ROWS))
-    return np.hstack([queries @ block.T / own for block, own in blocks]) / lengths[:, None]
+def _invert(cosines: Floats) -> Floats:
+    """The inverse of cosines [n, n] plus the ridge. Near copies need float64, where Cholesky's is thrice as fast."""
+    kernel = cosines.astype(float).T
+    kernel[np.diag_indices(len(kernel))] += RIDGE
+    factor, _ = scipy.linalg.cho_factor(kernel, overwrite_a=True, check_finite=False)
+    upper = np.triu(scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0].astype(np.float32))
+    return upper + np.triu(upper, 1).T
 
 
-def _widen(vectors: NDArray[np.int8]) -> tuple[Floats, Floats]:
-    """The vectors as float32, and their lengths."""
-    wide = vectors.astype(np.float32)
-    return wide, np.sqrt(np.einsum("ij,ij->i", wide, wide)).clip(1)
+def _lengths(vectors: NDArray[np.int8]) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32), dtype=np.float32).clip(1)
 
 
-def _vectors(sequences: Sequence[Codes]) -> Iterator[NDArray[np.int8]]:
-    cache_compilations()
-    for chunk in chunks(sequences, COUNT_ROWS):
+def _vectors(sequences: Sequence[Codes]) -> NDArray[np.int8]:
+    def of(chunk: Sequence[Codes]) -> Array:
         peptides = map_sequences(peptide_counts, chunk, span=PEPTIDE_SPAN)
         words = map_sequences(spaced_counts, chunk, pattern=PATTERN, span=len(PATTERN))
-        counts = np.hstack([peptides.reshape(len(chunk), -1), words])
-        yield np.asarray(map_rows(_join_views, pad_rows(counts, COUNT_ROWS)))[: len(chunk)]
+        return map_rows(_join_views, pad_rows(peptides, COUNT_ROWS), pad_rows(words, COUNT_ROWS))
+
+    cache_compilations()
+    return np.concatenate([np.asarray(of(chunk)) for chunk in chunks(sequences, COUNT_ROWS)])[: len(sequences)]
 
 
-def _join_views(both: Array) -> Array:
+def _join_views(peptides: Array, words: Array) -> Array:
     """Both views, background-corrected, centred and weighted. A byte for each value keeps the model small."""
 
     def view(counts: Array, expected: Array, share: float) -> Array:
@@ -100,8 +102,6 @@ def _join_views(both: Array) -> Array:
         values -= values.mean()
         return values * jax.lax.rsqrt(jnp.square(values).sum() / share + 1e-20)
 
-    k = PATTERN.count("1")
-    peptides, words = both[: -(4**k)].reshape(2, -1), both[-(4**k) :]
     translated = view(peptides.sum(axis=0), expected_peptides(peptides).sum(axis=0), PEPTIDE_SHARE)
     counts, expected = (merge_strands(x, once=True) for x in (words, expected_counts(words)))
     joined = jnp.concatenate([translated, view(counts, expected, 1 - PEPTIDE_SHARE)])
