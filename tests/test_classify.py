@@ -12,6 +12,7 @@ from test_classify_parts import mutated
 
 import cgrjax
 from cgrjax.configs.classify import CLASSIFIER_NAMES, MlDsp, Mlp, Signature, SpecGmm
+from cgrjax.configs.simulate import Simulation
 from cgrjax.methods.classify import fourier, pipeline
 from cgrjax.sequences import decode, encode, reverse_complement
 
@@ -80,7 +81,14 @@ def test_order_strand_and_repeats_change_nothing(tmp_path, length):
     cgrjax.train(other, species_of(other), out=tmp_path / "two")
     first, second = cgrjax.predict(tmp_path / "one", queries), cgrjax.predict(tmp_path / "two", flip(queries))
     assert first.answers == second.answers
-    np.testing.assert_allclose(first.confidence, second.confidence, atol=0.01)
+    np.testing.assert_allclose(first.confidence, second.confidence, atol=1e-5)
+
+
+def test_strand_changes_nothing_where_a_search_reads_only_some_words():
+    references = cgrjax.simulate(Simulation(clusters=20, size=40, length=500, between=0.01, within=0.01))
+    turned = {name: decode(reverse_complement(encode(letters))) for name, letters in references.sequences.items()}
+    first, second = (cgrjax.train(own, references.labels) for own in (references.sequences, turned))
+    assert first.answers == second.answers and (first.confidence == second.confidence).all()
 
 
 @pytest.mark.parametrize("length", [900, 4000])

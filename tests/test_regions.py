@@ -136,3 +136,11 @@ def test_spectrograms_and_posteriors_follow_the_windows():
     found = windows.mean_posteriors([codes], np.array([[[0, 90], [90, 180], [0, 0]]]), mixture)[0]
     expected = [shares[:7].mean(axis=0), shares[7:20].mean(axis=0), np.zeros(5), shares.mean(axis=0)]
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_tiles_follow_the_strand_that_most_sequences_lie_on(genomes):
+    turned = set(list(genomes.sequences)[::3])
+    mixed = {i: decode(reverse_complement(encode(x))) if i in turned else x for i, x in genomes.sequences.items()}
+    clean, found = (cgrjax.regions(own, genomes.labels, Regions(substring=20)) for own in (genomes.sequences, mixed))
+    assert all(found.tables[name] == clean.tables[name] for name in ("ranking", "substrings"))
+    assert {row["sequence_id"] for row in found.tables["positions"] if row["strand"] == "-"} == turned

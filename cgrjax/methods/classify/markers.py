@@ -8,7 +8,7 @@ from cgrjax.arrays import Arrays, Ints
 from cgrjax.methods.classify.index import build_index, pack, search
 from cgrjax.methods.classify.matches import LONGEST_INDEXED, NUM_CANDIDATES, Matches, as_shares, join_matches
 from cgrjax.parts import in_threads, slices
-from cgrjax.sequences import Codes
+from cgrjax.sequences import Codes, canonical
 
 RIDGE = 0.05
 CHUNK_ROWS = 512
@@ -36,7 +36,8 @@ class MarkerLibrary:
         return join_matches(in_threads("Matching", lambda own: self._match_chunk(sequences[own], left_out[own]), parts))
 
     def _match_chunk(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
-        found, shared = search(self.index, *pack([codes[:LONGEST_INDEXED] for codes in sequences]), left_out)
+        queries = [canonical(codes)[:LONGEST_INDEXED] for codes in sequences]  # a search samples the words in order
+        found, shared = search(self.index, *pack(queries), left_out)
         own = np.einsum("nii->ni", shared).clip(1e-6)
         cosines = shared / np.sqrt(own[:, :, None] * own[:, None, :])
         weights = np.linalg.solve(cosines[:, :-1, :-1] + RIDGE * np.eye(NUM_CANDIDATES), cosines[:, :-1, -1:])

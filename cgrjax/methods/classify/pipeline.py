@@ -71,7 +71,9 @@ def fit(
     keys = content_keys(sequences, classes, seed)
     _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
     sequences, classes = [sequences[row] for row in distinct], classes[distinct]
-    if not isinstance(config, Signature):
+    if isinstance(config, Signature):
+        sequences = list(map(canonical, sequences))  # or the strand would decide which fragments calibrate it
+    else:
         recipe_of(config).check_size(sequences, config)
     library, kept = fit_library(sequences, classes, config)
     if len(kept) < len(sequences) and isinstance(config, Signature):

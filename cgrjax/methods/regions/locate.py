@@ -34,6 +34,8 @@ MAX_MISMATCHES = 0.2
 LONGEST_16S = 10_000
 """Longer records are not searched: they are no single gene."""
 
+STRAND_WORD, STRAND_ROUNDS = 11, 8
+
 _SITES = [site for p in PRIMERS.values() for site in (p.forward, decode(reverse_complement(encode(p.reverse))))]
 _SITE_LENGTHS = np.array(list(map(len, _SITES)))
 
@@ -56,9 +58,32 @@ def find_16s_regions(sequences: Sequence[Codes]) -> Layout:
 
 
 def tile(sequences: Sequence[Codes], num_tiles: int) -> Layout:
+    """Equal parts, along the strand that most of the sequences lie on."""
     edges = np.outer([len(codes) for codes in sequences], np.arange(num_tiles + 1)) // num_tiles
     names = [f"tile{number + 1}" for number in range(num_tiles)]
-    return Layout(names, np.stack([edges[:, :-1], edges[:, 1:]], axis=2), np.zeros(len(sequences), bool))
+    return Layout(names, np.stack([edges[:, :-1], edges[:, 1:]], axis=2), _against_the_rest(sequences))
+
+
+def _against_the_rest(sequences: Sequence[Codes]) -> np.ndarray:
+    """Whether each sequence lies on the other strand than most. In turn, each takes the one whose words more hold."""
+
+    def words(codes: Codes) -> Ints:
+        return np.convolve(codes & 3, 4 ** np.arange(STRAND_WORD), "valid")
+
+    holders, flipped = np.zeros(4**STRAND_WORD, np.int32), np.zeros(len(sequences), bool)
+    for codes in sequences:
+        holders[words(codes)] += 1
+    for _ in range(STRAND_ROUNDS):
+        before = flipped.copy()
+        for row, codes in enumerate(sequences):
+            strands = words(codes), words(reverse_complement(codes))
+            holders[strands[int(flipped[row])]] -= 1
+            given, other = (holders[own].sum() for own in strands)
+            flipped[row] = other > 1.1 * given + STRAND_WORD  # chance turns none
+            holders[strands[int(flipped[row])]] += 1
+        if (flipped == before).all():
+            break
+    return flipped ^ (flipped.mean() > 0.5)
 
 
 def _between_primers(sequences: Sequence[Codes]) -> Ints:
