@@ -1,5 +1,6 @@
 """DNA as base codes, with the ids that travel with them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -125,3 +126,14 @@ class Sequences(Origin):
 
     def __repr__(self) -> str:
         return f"<{len(self)} sequences>"
+
+
+SIZE_FIELD = re.compile(r";size=([^;\s]*)")
+
+
+def without_size(name: str) -> str:
+    """
+    >>> without_size("read1;size=12;"), without_size("read2;size=3;sample=A")
+    ('read1', 'read2;sample=A')
+    """
+    return SIZE_FIELD.sub("", name).rstrip(";")

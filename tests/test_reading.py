@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 
@@ -15,7 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from cgrjax import DataError, read_sequences
+from cgrjax import DataError, UsageError, read_sequences
+from cgrjax.api.references import read_references
 from cgrjax.configs.common import Labels
 from cgrjax.io import formats
 from cgrjax.io.labels import read_labels
@@ -79,9 +81,47 @@ def test_other_formats(save, form):
         [SeqRecord(Seq(s), n, n, annotations={"molecule_type": "DNA"}) for n, s in EXPECTED.items()], text, form
     )
     assert letters(save("\ufeff" + text.getvalue().replace("\n", "\r\n"))) == EXPECTED
+    assert letters(save("\n; a remark\n" + text.getvalue())) == EXPECTED
     if form in ("genbank", "embl"):
+        first, second = text.getvalue().split("//\n", 1)
+        assert letters(save(f"\ufeff{first}//\n\ufeff{second}")) == EXPECTED
+        with pytest.raises(DataError, match="cut off"):
+            letters(save("".join(first.splitlines(keepends=True)[:3]) + second))
         with pytest.raises(DataError, match="cut off"):
             letters(save(text.getvalue()[:-12]))
+
+
+@pytest.mark.parametrize(
+    ("options", "matrix"),
+    [
+        ("", "one ACGUACGT{AG}(CT)\n'two' GGCC[an old; remark]TTAARY"),
+        ("interleave", "one ACGTA\ntwo GGCCT\n\none CGTNN\ntwo TAARY"),
+        ("missing=* matchchar=:", "one\nACGTA\nCGT**\ntwo\nGGCCT\nTAARY"),
+    ],
+)
+def test_nexus_dialects(save, options, matrix):
+    data = f"begin data;\ndimensions ntax = 2 nchar=10;\nformat datatype=dna {options};\nmatrix\n{matrix}\n;\nend;"
+    text = f"#NEXUS\n[it's a matrix]\n{data}\nbegin mrbayes;\ncharset third = 3-.\\3;\nend;"
+    assert letters(save(text)) == EXPECTED
+    assert "hCoV-19/x|1" in letters(save(text.replace("one", "hCoV-19/x|1")))
+    with pytest.raises(DataError, match="repeats an id"):
+        letters(save(text.replace("two", "one")))
+    with pytest.raises(DataError, match="2 rows of 10 columns"):
+        letters(save(text.replace("TAARY", "")))
+
+
+def test_genbank_without_accessions(save):
+    records = [SeqRecord(Seq(s), ".", n, annotations={"molecule_type": "DNA"}) for n, s in EXPECTED.items()]
+    text = "".join(record.format("genbank") for record in records)
+    assert letters(save(text)) == letters(save("GBVRL1.SEQ   Genetic Sequence Data Bank\n\n" + text)) == EXPECTED
+
+
+def test_what_a_dictionary_may_hold():
+    assert letters({"one": b"ACGTA\r\nCGTNN", "two": SeqRecord(Seq(EXPECTED["two"]))}) == EXPECTED
+    with pytest.raises(DataError, match="id: letters"):
+        letters(["ACGT" * 100])
+    with pytest.raises(UsageError, match="not a tuple"):
+        letters(list(EXPECTED.items()))
 
 
 @pytest.mark.parametrize("content", [CLEAN, gzip.compress(CLEAN, mtime=0)])
@@ -95,6 +135,16 @@ def test_several_files_and_folders(save, tmp_path):
     save("notes", "in/readme.txt"), save(b"\0\5", "in/a/._x.fna")
     assert letters(files) == letters(tmp_path / "in") == EXPECTED
     assert read_labels(Labels(labels_from="folder"), read_sequences(tmp_path / "in")) == ["a", "b"]
+
+
+def test_a_folder_includes_linked_folders_and_not_earlier_results(save, run, tmp_path):
+    save(">one\n" + "ACGTT" * 20, "in/x.fasta.txt"), save(">two\n" + "GGCAT" * 20, "elsewhere/y.fst")
+    (tmp_path / "in/link").symlink_to(tmp_path / "elsewhere")
+    save("notes", "in/readme.txt")
+    for _ in range(2):
+        status, out, err = run("otu", tmp_path / "in", "--identity", 1, "--out", tmp_path / "in/out", "--force")
+        assert status == 0 and "2 sequences in 2 clusters" in out and "Passed over 1 files" in err
+    assert list(letters(tmp_path / "in/out")) != []
 
 
 def test_one_genome_for_each_file(save):
@@ -122,7 +172,20 @@ def test_any_wrapping_and_block_size_agree_with_biopython(tmp_path_factory, sequ
         assert letters(path) == {r.id: str(r.seq) for r in SeqIO.parse(io.StringIO(text), "fasta")} == sequences
 
 
-@given(st.lists(st.sampled_from([*(bytes([b]) for b in b'>@+;#\n\r\t ,"AcN-1\0\xff'), b"one", b"LOCUS ", b"2 4\n"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *(bytes([b]) for b in b'>@+;#\n\r\t ,"AcN-1\0\xff'),
+                b"one",
+                b"LOCUS ",
+                b"2 4\n",
+                b"#NEXUS\n",
+                b"dimensions ntax=1 nchar=2;matrix ",
+            ]
+        )
+    )
+)
 def test_any_bytes_give_a_result_or_a_refusal(tmp_path_factory, parts):
     (path := tmp_path_factory.mktemp("fuzz") / "x").write_bytes(b"".join(parts))
     for read in (lambda: read_sequences(path), lambda: read_labels(path, Origin(["one"]))):
@@ -181,6 +244,14 @@ TABLE = "sequence_id\tlabel\na\t01\nb\tNA\nç\tMüller's, x\n"
         '"id" "group"\n"1" "a" "01"\n"2" "b" NA\n"3" "ç" "Müller\'s, x"\n',
         TABLE.replace("\na", "\n>a some gene") + "extra\tother\n",
         gzip.compress(TABLE.encode(), mtime=0),
+        TABLE.replace("01", "01\t"),
+        TABLE.replace("01", "01\ta remark"),
+        "id;label;host\na;01;pig;\nb;NA;pig;\nç;Müller's, x;cow;\n",
+        '"type"\n"a" "01"\n"b" NA\n"ç" "Müller\'s, x"\n',
+        "Genotypes\t2024\n" + TABLE.replace("\n", "\tpig\n"),
+        "# " + TABLE.replace("\n", "\tpig\n"),
+        'Table 1, by type\nid,label,note\na,01,"two, short\nlines"\nb,NA,\nç,"Müller\'s, x",\n',
+        TABLE.replace("\n", "\tpig\n") + "a\t01\tcow\n",
     ],
 )
 def test_label_tables(save, content):
@@ -196,6 +267,22 @@ def test_numbers_as_ids_and_as_labels(save):
     assert read_labels(save(",id,label\n0,2,1\n1,0,2\n2,1,3\n"), Origin(["0", "1", "2"])) == ["2", "3", "1"]
 
 
+def test_row_numbers_are_not_taken_for_numeric_ids(save):
+    table = save('"","accession","label"\n"1","4","d"\n"2","9","x"\n"3","1","a"\n"4","2","b"\n')
+    assert read_labels(table, Origin(["1", "2", "3", "4"])) == ["a", "b", None, "d"]
+
+
+def test_a_table_may_leave_out_the_sizes_in_ids(save):
+    assert read_labels(save("a\tp\nb;size=2\tq\n"), Origin(["a;size=9;", "b;size=2"])) == ["p", "q"]
+
+
+def test_a_table_in_a_pipe_gives_labels_and_lineages(genomes):
+    reader, writer = os.pipe()
+    os.write(writer, "".join(["id,label,genus\n", *(f"{i},{x},G\n" for i, x in genomes.labels.items())]).encode())
+    os.close(writer)
+    assert read_references(genomes.sequences, f"/dev/fd/{reader}", None, per_file=False).taxonomy.ranks[1] == "genus"
+
+
 def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
     table = save("id,label\ngenome1,x\ngenome2,y\nstranger,z\n")
     status, _, err = run("cluster", fasta, "--clusters", 1, "--labels", table, "--out", tmp_path / "out")
@@ -208,7 +295,10 @@ def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
         ("id,label\nx.1,p\n", "the table has 'x.1', the sequences 'a'"),
         ("id,genus,family\na,p,q\n", "--label-column one of 'genus', 'family'"),
         ("id,label\na,p\na,q\n", "'a' has two rows that disagree"),
-        ('id\tlabel\na\t"p\nb\tq\n', "quote before .* is not closed"),
+        ('id\tlabel\na\t"p\nb\tq\n', "quote in the row of 'a' is not closed"),
+        ("id,note,label\na,wet, cold,p\nb,dry,q\n", "row of 'a' has 4 cells, and the header 3"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:12] + bytes(40), "input: the file is cut off or damaged"),
+        (lzma.compress(TABLE.encode())[:30] + bytes(40), "input: the file is cut off or damaged"),
         ("a\nb\n", "no row with an id and a label"),
         (b"PK\3\4\0\0\x90\x81", "not a text table"),
     ],

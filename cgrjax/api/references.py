@@ -10,7 +10,7 @@ import numpy as np
 from cgrjax.arrays import Ints
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
-from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.labels import LabelSource, read_labels_and_table
 from cgrjax.io.lineages import read_lineages
 from cgrjax.io.records import Inputs
 from cgrjax.io.sequences import read_sequences
@@ -39,7 +39,8 @@ def read_references(
 ) -> References:
     require(labels is not None and labels != Labels(), "this needs labels: give --labels TABLE or --labels-from")
     sequences = read_sequences(inputs, per_file=per_file)
-    given = [None if label == UNASSIGNED else label for label in read_labels(labels, sequences) or []]
+    found, table = read_labels_and_table(labels, sequences)
+    given = [None if label == UNASSIGNED else label for label in found or []]
     notes = [
         why_unusable(codes) or "no label" * (not label) for codes, label in zip(sequences.codes, given, strict=True)
     ]
@@ -56,7 +57,7 @@ def read_references(
         rows,
         [sequences.codes[row] for row in rows],
         np.array([numbers[label] for label in known.values()]),
-        Taxonomy.of(list(numbers), read_lineages(labels, known, lineage)),
+        Taxonomy.of(list(numbers), read_lineages(table, known, lineage)),
     )
 
 

@@ -15,7 +15,7 @@ from cgrjax.errors import DataError, require
 from cgrjax.io.records import Inputs, Record, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import log, progress
-from cgrjax.sequences import AMINO_ACIDS, PAD, Codes, Origin, Sequences, decode, merge_repeats, why_unusable
+from cgrjax.sequences import AMINO_ACIDS, PAD, SIZE_FIELD, Codes, Origin, Sequences, decode, merge_repeats, why_unusable
 
 MAX_BASES = 32_000
 MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
@@ -23,7 +23,6 @@ MAX_SIZE = 10**12
 MAX_RECORDS = 4_000_000
 GAPS = b"-.~"
 
-_SIZE = re.compile(r";size=([^;\s]*)")
 _RESIDUE_CODES = bytes((AMINO_ACIDS + bytes([byte]).upper()).find(bytes([byte]).upper()) for byte in range(256))
 _NOT_RESIDUE = re.compile(rb"[^A-Za-z*?]")
 
@@ -79,14 +78,6 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Ba
     )
 
 
-def without_size(name: str) -> str:
-    """
-    >>> without_size("read1;size=12;"), without_size("read2;size=3;sample=A")
-    ('read1', 'read2;sample=A')
-    """
-    return _SIZE.sub("", name).rstrip(";")
-
-
 def _read(inputs: Inputs | Sequences) -> list[Record]:
     if isinstance(inputs, Sequences):
         if any(PAD in codes for codes in inputs.codes):
@@ -99,7 +90,7 @@ def _read(inputs: Inputs | Sequences) -> list[Record]:
 
 
 def _read_size(record: Record) -> int:
-    if not (found := _SIZE.search(record.id) or _SIZE.search(record.description)):
+    if not (found := SIZE_FIELD.search(record.id) or SIZE_FIELD.search(record.description)):
         return 1
     if not (re.fullmatch(r"[0-9]{1,13}", found[1]) and 0 < int(found[1]) <= MAX_SIZE):
         raise DataError(f"{record.place} has the size {found[1]!r}, where a whole number from 1 to 10^12 belongs")

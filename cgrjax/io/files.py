@@ -1,33 +1,69 @@
 """Which files the user means, and what to call a file."""
 
+import json
 import os
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
+
+from xopen import xopen
 
 from cgrjax.errors import DataError, require
+from cgrjax.runtime import log
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = Path("-")
+RECORD = "run.json"
+
+
 _FILE_SUFFIX = re.compile(
-    r"(\.(fa|fas|fasta|fna|ffn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbff|genbank|embl|aln|clustal|clw"
-    r"|sto|stk|stockholm|phy|phylip|nex|nxs|nexus))?(\.(gz|bgz|bz2|xz|zst))?$",
+    r"(\.(fa|fas|fasta|fst|fna|ffn|frn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbf|gbff|genbank|embl|aln|clustal|clw"
+    r"|sto|stk|stockholm|phy|phylip|nex|nxs|nexus)(\.txt)?)?(\.(gz|bgz|bz2|xz|zst))?$",
     re.IGNORECASE,
 )
 
 
 def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
     """The given files, and the sequence files at any depth of the given folders."""
+    given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    require(given, "give a sequence file, a folder, or - for standard input")
     files = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for name in given:
+        require(isinstance(name, str | os.PathLike), f"give paths or {{id: letters}}, not a {type(name).__name__}")
+        path = Path(name)  # type: ignore[arg-type]
         if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 - Path.exists fails on long text
-            raise DataError(f"{str(path)[:300]}: no such file or folder")
-        found = _sequence_files(path) if path.is_dir() else [path]
-        if not found:
-            raise DataError(f"{path}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")
-        files += found
-    require(files, "give a sequence file, a folder, or - for standard input")
+            hint = "; give sequences as {id: letters}" * bool(re.fullmatch("[ACGTUNacgtun-]{20,}", str(path)))
+            raise DataError(f"{str(path)[: 20 if hint else 300]}: no such file or folder{hint}")
+        files += _sequence_files(path) if path.is_dir() else [path]
     return files
+
+
+@contextmanager
+def open_input(path: Path) -> Iterator[IO[bytes]]:
+    """A file's content, however it is compressed. A fault in reading it becomes one line that names the file."""
+    try:
+        with xopen(sys.stdin.buffer if path == STANDARD_INPUT else path, "rb", threads=0) as stream:
+            yield stream
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from None
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor and parser has error types of its own
+        reason = " ".join(str(error).split())[:200] or type(error).__name__
+        raise DataError(f"{path}: the file is cut off or damaged ({reason})") from error
+
+
+def listed_results(folder: Path) -> tuple[str, set[Path]]:
+    """The command whose results the folder holds, if any, and the files in it that its record claims."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        command, paths = record["command"], {folder / name for name in record["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return "", set()
+    return command, {path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())}
 
 
 def file_stem(path: Path) -> str:
@@ -41,9 +77,16 @@ def safe_stem(number: int, name: str) -> str:
 
 
 def _sequence_files(folder: Path) -> list[Path]:
-    def is_wanted(path: Path) -> bool:
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        suffix = _FILE_SUFFIX.search(path.name)
-        return bool(suffix and suffix[1]) and not hidden and not path.is_dir()
-
-    return sorted(filter(is_wanted, folder.rglob("*")))
+    """Those with a usual suffix. What an earlier run wrote among them is no input, unless there is no other."""
+    paths, written = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths += [Path(parent, name) for name in names if not name.startswith(".")]
+        command, results = listed_results(Path(parent))
+        written |= set() if command in ("", "simulate") else {*results, Path(parent, RECORD)}
+    usual = {path for path in paths if (suffix := _FILE_SUFFIX.search(path.name)) and suffix[1]}
+    if not usual:
+        raise DataError(f"{folder}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")
+    if others := set(paths) - usual - written:
+        log.info(f"Passed over {len(others):,} files without a sequence file's suffix, such as {min(others)}.")
+    return sorted(usual - written or usual)

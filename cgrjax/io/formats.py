@@ -3,19 +3,22 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import IO
 
 from cgrjax.errors import DataError
-from cgrjax.io.phylip import parse_phylip
+from cgrjax.io.matrices import parse_nexus, parse_phylip
 
 BLOCK = 1 << 16
 """Larger blocks are slower: each copy of one is fresh memory from the system."""
+BOM = "\ufeff"
+"""Files that were joined with `cat` have one at each seam."""
+
 _FIRST_WORDS = {
     "fasta": rb">",
     "fastq": rb"@",
-    "genbank": rb"LOCUS ",
+    "genbank": rb"LOCUS |GB\w+\.SEQ ",
     "embl": rb"ID   ",
     "clustal": rb"CLUSTAL|MUSCLE|PROBCONS|Kalign",
     "stockholm": rb"# STOCKHOLM",
@@ -25,34 +28,46 @@ _FIRST_WORDS = {
 _COMMENT_LINE = re.compile(r"^[ \t]*[;#].*", re.MULTILINE)
 
 
-def parse_stream(raw: IO[bytes]) -> Iterator[tuple[str, str]]:
-    """(header, body) of each record, in the format that the first line shows."""
+def parse_stream(raw: IO[bytes]) -> Iterable[tuple[str, str]]:
+    """(header, body) of each record, in the format that the first line shows, blank lines and comments aside."""
     stream = io.BufferedReader(raw, 1 << 16)  # type: ignore[type-var]
-    form = _recognise(stream.peek())
+    form, preamble = _recognise(stream.peek())
+    stream.read(preamble)
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
-    return _parse_fasta(text) if form == "fasta" else _parse_with_biopython(text, form)
+    if form == "fasta":
+        return _parse_fasta(text)
+    if form == "fastq":
+        return _parse_fastq(text)
+    whole = text.read().replace(BOM, "").lstrip()
+    if form in ("phylip", "nexus"):
+        return parse_phylip(whole) if form == "phylip" else parse_nexus(whole)
+    return _parse_with_biopython(whole, form)
 
 
-def _recognise(head: bytes) -> str:
+def _recognise(head: bytes) -> tuple[str, int]:
+    """The format, and the number of bytes before its first line."""
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise DataError("the file is UTF-16 text; save it as UTF-8 or plain text")
     if b"\0" in head:
         raise DataError("this is a binary file, not a sequence file")
-    for line in head.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
+    preamble = 0
+    for line in head.splitlines(keepends=True):
+        words = line.removeprefix(BOM.encode()).lstrip()
         for form, first_word in _FIRST_WORDS.items():
-            if re.match(first_word, line.lstrip()):
-                return form
-        if line.strip() and not line.lstrip().startswith((b";", b"#")):
-            start = line.strip()[:30].decode(errors="replace")
+            if re.match(first_word, words):
+                return form, preamble
+        if words and not words.startswith((b";", b"#")):
+            start = words.strip()[:30].decode(errors="replace")
             raise DataError(f"not a sequence file: it starts with {start!r}, where FASTA has '>' and an id")
-    return "fasta"
+        preamble += len(line)
+    return "fasta", 0
 
 
 def _parse_fasta(text: IO[str]) -> Iterator[tuple[str, str]]:
     """(header, body) of each record. Splitting whole blocks is several times faster than reading lines."""
     header, body = None, []
     while block := text.read(BLOCK) + text.readline():
-        block = block.replace("\ufeff", "")  # files joined with `cat` keep their marks
+        block = block.replace(BOM, "")
         if ";" in block or "#" in block:
             block = _COMMENT_LINE.sub("", block)
         starts = [*_find_headers(block), len(block)]
@@ -75,21 +90,23 @@ def _find_headers(lines: str) -> Iterator[int]:
         end = lines.find("\n", mark) + 1 or len(lines)
 
 
-def _parse_with_biopython(text: IO[str], form: str) -> Iterator[tuple[str, str]]:
-    from Bio import SeqIO
+def _parse_fastq(text: IO[str]) -> Iterator[tuple[str, str]]:
     from Bio.SeqIO.QualityIO import FastqGeneralIterator
 
-    if form == "fastq":
-        yield from ((title, letters) for title, letters, _ in FastqGeneralIterator(text))
-        return
-    whole = text.read().lstrip()
-    if form == "phylip":
-        yield from parse_phylip(whole)
-        return
-    if form in ("genbank", "embl", "stockholm") and not whole.rstrip().endswith("//"):
+    return ((title, letters) for title, letters, _ in FastqGeneralIterator(text))
+
+
+def _parse_with_biopython(whole: str, form: str) -> Iterator[tuple[str, str]]:
+    from Bio import SeqIO
+
+    if form != "clustal" and not whole.rstrip().endswith("//"):
         raise DataError("the file is cut off: its last record does not end in //")
     with warnings.catch_warnings(action="ignore"):  # Biopython's remarks concern annotations
         records = list(SeqIO.parse(io.StringIO(whole), form))
+    annotated = form in ("genbank", "embl")
+    if annotated and len(records) < ("\n" + whole).count("\nLOCUS " if form == "genbank" else "\nID   "):
+        raise DataError("a record is cut off: the next one begins before its //")
     for record in records:
-        description = record.description if form in ("genbank", "embl") else ""
-        yield f"{'_'.join(record.id.split())} {description}", str(record.seq) if record.seq.defined else ""
+        name = record.name if annotated and record.id in (".", "unknown") else record.id  # editors give no accession
+        letters = str(record.seq) if record.seq.defined else ""
+        yield f"{'_'.join(name.split())} {record.description * annotated}", letters

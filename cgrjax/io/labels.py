@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
-from cgrjax.io.files import PathLike
-from cgrjax.io.tables import read_table
+from cgrjax.io.files import STANDARD_INPUT, PathLike
+from cgrjax.io.tables import Table, read_table
 from cgrjax.runtime import log
-from cgrjax.sequences import Origin
+from cgrjax.sequences import Origin, without_size
 
 LabelSource = PathLike | Mapping[str, str] | Labels | None
 """A table's path, {id: label}, or the settings that say where the labels are."""
@@ -24,28 +25,30 @@ def label_settings(source: LabelSource) -> Labels:
 
 def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
     """The label of each sequence, None for an unlabelled one; or None when no labels were asked for."""
+    return read_labels_and_table(source, origin)[0]
+
+
+def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str | None] | None, Table | None]:
+    """Also the table that holds them, if one does. It may list an id without its `;size=N`."""
     if source is None or source == Labels():
-        return None
+        return None, None
     require(isinstance(source, str | os.PathLike | Mapping | Labels), "labels are a table's path, or {id: label}")
+    settings, table, bare_ids = label_settings(source), None, list(map(without_size, origin.ids))
     if isinstance(source, Mapping):
         where = "the labels"
         known = {str(key): str(x) for key, x in source.items() if x is not None and x == x}  # not NaN
+    elif settings.labels:
+        table = read_table(Path(settings.labels), {*origin.ids, *bare_ids})
+        where, known = str(table.path), table.column(settings.label_column)
     else:
-        settings = label_settings(source)
-        where = str(settings.labels or f"--labels-from {settings.labels_from}")
-        known = _look_up(settings, origin)
-    labels = [known.get(name) or None for name in origin.ids]
-    labelled = len(labels) - labels.count(None)
-    if not labelled:
-        raise DataError(f"{where}: no sequence has a label there, not even {origin.ids[0]!r}")
-    if labelled < max(len(labels), len(known)):
-        unlabelled, extra = len(labels) - labelled, len(known.keys() - origin.ids)
+        folders = (file.absolute().parent.name * (file != STANDARD_INPUT) for file in origin.files)
+        given = folders if settings.labels_from == "folder" else origin.descriptions
+        where, known = f"--labels-from {settings.labels_from}", dict(zip(origin.ids, given, strict=False))
+    labels = [known.get(name) or known.get(bare) or None for name, bare in zip(origin.ids, bare_ids, strict=True)]
+    if not any(labels):
+        example = "".join(f"; they are for ids such as {name!r}" for name in islice(filter(known.get, known), 1))
+        raise DataError(f"{where}: no sequence has a label there, not even {origin.ids[0]!r}{example}")
+    unlabelled, extra = labels.count(None), len(known.keys() - origin.ids - set(bare_ids))
+    if unlabelled or extra:
         log.info(f"{unlabelled:,} sequences have no label, and {extra:,} labels have no sequence.")
-    return labels
-
-
-def _look_up(settings: Labels, origin: Origin) -> dict[str, str]:
-    if settings.labels:
-        return read_table(Path(settings.labels), origin.ids).column(settings.label_column)
-    folders = (file.absolute().parent.name for file in origin.files)
-    return dict(zip(origin.ids, folders if settings.labels_from == "folder" else origin.descriptions, strict=False))
+    return labels, table

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from cgrjax.errors import require
-from cgrjax.io.labels import LabelSource, label_settings
-from cgrjax.io.tables import read_table
+from cgrjax.io.tables import Table
 from cgrjax.runtime import log
+from cgrjax.sequences import without_size
 
 RANKS = (
     "species", "subgenus", "genus", "tribe", "subfamily", "family", "superfamily", "suborder", "order", "subclass",
@@ -17,17 +16,17 @@ UNKNOWN = {"na", "n/a", "-", "unknown", "unidentified", "unclassified"}
 
 
 def read_lineages(
-    source: LabelSource, labels: Mapping[str, str], columns: Sequence[str] | None = None
+    table: Table | None, labels: Mapping[str, str], columns: Sequence[str] | None = None
 ) -> dict[str, dict[str, str]]:
     """{rank: {label: its ancestor}} from the lowest rank up, given {id: label}.
 
     Without `columns`, the ranks are the columns that are named after one and are no finer than the labels.
     """
-    if not (path := label_settings(source).labels):
+    if table is None:
         require(not columns, "--lineage needs a table of labels")
         return {}
-    table, lineages = read_table(Path(path), labels), {}
-    headings = {name.casefold(): name for name in table.names}
+    headings, lineages = {name.casefold(): name for name in table.names}, {}
+    labels = {without_size(name): label for name, label in labels.items()} | dict(labels)
     for rank in [headings[r] for r in RANKS if r in headings] if columns is None else columns:
         cells = table.column(rank, flag="--lineage").items()
         pairs = Counter((labels[i], cell) for i, cell in cells if i in labels and cell.casefold() not in UNKNOWN)

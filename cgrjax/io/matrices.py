@@ -1,9 +1,19 @@
-"""PHYLIP alignments. Biopython refuses match dots and wrapped rows with long names, and misses a cut-off file."""
+"""PHYLIP and NEXUS alignments.
 
+Biopython refuses ordinary ones: PHYLIP with match dots or with wrapped rows and long names, and NEXUS with names such
+as hCoV-19/x or with MrBayes's codon sets.
+"""
+
+import re
 from collections.abc import Callable, Iterator
 
 Rows = list[tuple[str, str]]
 Splitter = Callable[[str], tuple[str, str]]
+
+_NEXUS_MARKS = {"gap": "-", "missing": "?", "matchchar": "."}
+_QUOTED = r"'(?:[^'\n]|'')*'"
+_NEXUS_COMMENT = re.compile(rf"((?<!\w){_QUOTED})|\[[^\]]*\]")
+_NEXUS_MATRIX = re.compile(rf"\bdimensions\b[^;]*\bnchar\b.*?;\s*matrix\b((?:{_QUOTED}|[^;])*+);", re.I | re.S)
 
 
 def parse_phylip(text: str) -> Rows:
@@ -21,6 +31,35 @@ def parse_phylip(text: str) -> Rows:
     raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its first line gives")
 
 
+def parse_nexus(text: str) -> Rows:
+    """(name, letters) of each row of the first matrix. A choice of bases, such as {AG}, becomes N.
+
+    >>> parse_nexus("#NEXUS begin data; dimensions ntax=2 nchar=3; matrix\\n'a 1' A{AG}[note]T\\nb/2 ACT;")
+    [('a_1', 'ANT'), ('b/2', 'ACT')]
+    """
+    text = _NEXUS_COMMENT.sub(lambda found: found[1] or "", text)
+    if not (matrix := _NEXUS_MATRIX.search(text)):
+        raise ValueError("it holds no whole matrix of sequences")
+    pairs = re.findall(r"(\w+)\s*=\s*[\"']?([^\s;\"']+)", text[: matrix.start(1)])
+    options = {name.lower(): value for name, value in pairs}
+    lines, width = [line.strip() for line in matrix[1].splitlines() if line.strip()], int(options["nchar"])
+    count, (names, parts) = int(options.get("ntax", len(lines))), zip(*map(_name_of_nexus, lines), strict=True)
+    if names[count:] == names[:-count]:  # each block, if there are several, repeats the names
+        rows = [(name, "".join(parts[row::count])) for row, name in enumerate(names[:count])]
+    else:
+        rows = list(_sequential(lines, _name_of_nexus, width))
+    if len(rows) != count or any(len(letters) != width for _, letters in rows):
+        raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its dimensions give")
+    marks = {ord(options[name][0]): ours for name, ours in _NEXUS_MARKS.items() if name in options}
+    return [(name, letters.translate(marks)) for name, letters in rows]
+
+
+def _name_of_nexus(line: str) -> tuple[str, str]:
+    quoted = re.match(_QUOTED, line)
+    name = quoted[0] if quoted else line.split()[0]
+    return "_".join(name[1:-1].replace("''", "'").split()) if quoted else name, _joined(line[len(name) :])
+
+
 def _name_to_space(line: str) -> tuple[str, str]:
     name, *parts = line.split()
     return name, "".join(parts)
@@ -31,7 +70,8 @@ def _name_of_ten(line: str) -> tuple[str, str]:
 
 
 def _joined(*lines: str) -> str:
-    return "".join("".join(lines).split())
+    letters = "".join("".join(lines).split())
+    return re.sub(r"[{(][A-Za-z,]+[})]", "N", letters) if "{" in letters or "(" in letters else letters
 
 
 def _interleaved(lines: list[str], split: Splitter, count: int) -> Rows:

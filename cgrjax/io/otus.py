@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cgrjax.io.barcodes import Barcodes, without_size
+from cgrjax.io.barcodes import Barcodes
 from cgrjax.io.text import open_text, write_assignments, write_fasta, write_table
 from cgrjax.results.otu import CurvePoint, Naming, Otu, Otus, SpeciesRemark
+from cgrjax.sequences import without_size
 
 
 class Member(NamedTuple):

@@ -1,17 +1,15 @@
 """Sequence files in every common format, as a stream of plain records."""
 
 import re
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from xopen import xopen
 
 from cgrjax.errors import DataError
-from cgrjax.io.files import STANDARD_INPUT, PathLike, list_files
+from cgrjax.io.files import PathLike, list_files, open_input
 from cgrjax.io.formats import parse_stream
 
 Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
@@ -19,7 +17,7 @@ Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
 
 
 _BASE = re.compile(rb"[ACGTUacgtu]")
-_LAYOUT = b" \t\n\v\f\x1a0123456789"
+_LAYOUT = b" \t\r\n\v\f\x1a0123456789"
 
 
 class Record(NamedTuple):
@@ -40,7 +38,7 @@ def read_records(inputs: Inputs) -> Iterator[Record]:
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
-        return _fill_matches(Record(str(name), "", _letters(str(text))) for name, text in inputs.items())
+        return _fill_matches(Record(str(name), "", _letters(_as_text(text))) for name, text in inputs.items())
     return with_unique_ids(record for path in list_files(inputs) for record in read_file(path))
 
 
@@ -82,24 +80,20 @@ def _fill_matches(records: Iterator[Record]) -> Iterator[Record]:
 
 
 def _read_as_spelled(path: Path) -> Iterator[Record]:
-    empty = True
-    try:
-        with xopen(sys.stdin.buffer if path == STANDARD_INPUT else path, "rb", threads=0) as raw:
-            for header, body in parse_stream(raw):
-                name, *description = header.split(maxsplit=1) or [""]
-                if not name:
-                    raise DataError("a header line has no id")
-                empty = False
-                yield Record(name, "".join(description).strip(), _letters(body), path)
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from None
-    except (PermissionError, MemoryError):
-        raise
-    except Exception as error:  # each decompressor and parser has error types of its own
-        reason = " ".join(str(error).split())[:200] or type(error).__name__
-        raise DataError(f"{path}: the file is cut off or damaged ({reason})") from error
-    if empty:
-        raise DataError(f"{path}: the file holds no sequence")
+    with open_input(path) as stream:
+        name = None
+        for header, body in parse_stream(stream):
+            name, *description = header.split(maxsplit=1) or [""]
+            if not name:
+                raise DataError("a header line has no id")
+            yield Record(name, "".join(description).strip(), _letters(body), path)
+        if name is None:
+            raise DataError("the file holds no sequence")
+
+
+def _as_text(sequence: object) -> str:
+    """A dictionary may also hold bytes, or Biopython's Seq or SeqRecord."""
+    return sequence.decode(errors="replace") if isinstance(sequence, bytes) else str(getattr(sequence, "seq", sequence))
 
 
 def _letters(body: str) -> bytes:

@@ -20,16 +20,14 @@ _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)([.,]0{1,2})?")
 
 def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     """The regions' names, and their bounds [n, regions, 2] from 0 with the end left out; (0, 0) where there is none."""
-    cells = read_rows(path)
-    rows = [[cell.casefold().replace(" ", "_") for cell in row] for row in cells]
-    top = next((i for i, row in enumerate(rows) if {"region", "start", "end"} <= set(row)), None)
-    if top is None:
+    header, *rows = read_rows(path, ["start"])
+    header = [cell.casefold().replace(" ", "_") for cell in header]
+    if not {"region", "start", "end"} <= set(header):
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
     places = {name: row for row, name in enumerate(ids)}
     bounds: dict[str, Ints] = {}
-    for values in cells[top + 1 :]:
-        row_names = [""] * (len(values) == len(rows[top]) + 1 and values[-1] != "")  # R writes no heading over them
-        row = dict(zip(row_names + rows[top], values, strict=False))
+    for values in rows:
+        row = dict(zip(header, values, strict=True))
         name, owner = row.get("region", ""), next((row[key] for key in ID_NAMES if row.get(key)), None)
         start, end = (_whole_number(row.get(key, "")) for key in ("start", "end"))
         if not name or not 1 <= start <= end < 2**62:

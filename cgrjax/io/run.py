@@ -1,7 +1,6 @@
 """The folder of one run: checked before the work, filled all at once, and described by `run.json`."""
 
 import hashlib
-import json
 import os
 import platform
 import sys
@@ -16,13 +15,12 @@ from typing import Any
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
-from cgrjax.io.files import STANDARD_INPUT, PathLike
+from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, listed_results
 from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.text import ASSIGNMENTS, write_json
 from cgrjax.runtime import count_cores, is_first_host
 
 FORMAT_VERSION = 1
-RECORD = "run.json"
 REPORT = "report.html"
 PACKAGES = {"cgrjax", "flax", "jax", "jaxlib", "numba", "numpy", "optax", "scipy"}
 
@@ -72,8 +70,10 @@ class Run:
             write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
             self._refuse_overwriting(self.out, files)
             # The last run's other files would pass for this run's; but one that this run read must stay.
+            # Another command's files may be data, or a model.
             kept = {path.resolve() for path in (*self.inputs, *(self.out / file for file in files))}
-            stale = [path for path in _listed_files(self.out, self.command) if path.resolve() not in kept]
+            command, earlier = listed_results(self.out)
+            stale = [path for path in earlier if command == self.command and path.resolve() not in kept]
             try:
                 _publish(scratch, self.out, files, stale)
             except KeyboardInterrupt:
@@ -107,16 +107,6 @@ def _publish(scratch: Path, out: Path, files: list[str], stale: list[Path]) -> N
             (scratch / file).replace(out / file)
     for path in stale:
         path.unlink(missing_ok=True)
-
-
-def _listed_files(out: Path, command: str) -> set[Path]:
-    """The files inside `out` that an earlier run of the same command claims. Another's may be data, or a model."""
-    try:
-        record = json.loads((out / RECORD).read_bytes())
-        paths = {out / name for name in record["files"] if record["command"] == command}
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
-    return {path for path in paths if path.is_file() and path.resolve().is_relative_to(out.resolve())}
 
 
 def _checksum(path: Path) -> str | None:

@@ -18,7 +18,7 @@ from cgrjax.configs.otu import (
     check_identities,
 )
 from cgrjax.errors import DataError, require
-from cgrjax.io.barcodes import Barcodes, read_barcodes, without_size
+from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.model import write_model
@@ -69,7 +69,7 @@ def otu(
     require(identities[-1] >= lowest, f"--identity must be at least {lowest} for these sequences")
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
-    truth = _read_names(labels, barcodes)
+    truth = read_labels(labels, barcodes)
     run.has_read(barcodes.files, labels)
 
     places, usable = barcodes.places, barcodes.places >= 0
@@ -115,16 +115,6 @@ def otu(
             names = [cluster.suggested_name for cluster in result.clusters if truth]
             write_model(folder, make_model(barcodes, identities, overlap, numbers, names))
     return result
-
-
-def _read_names(labels: LabelSource, barcodes: Barcodes) -> list[str | None] | None:
-    """The labels, which may list the ids with their sizes or without."""
-    try:
-        return read_labels(labels, barcodes)
-    except DataError:
-        if (ids := [without_size(name) for name in barcodes.ids]) == barcodes.ids:
-            raise
-        return read_labels(labels, replace(barcodes, ids=ids))
 
 
 def _centroid_records(barcodes: Barcodes, leaders: NDArray, numbers: NDArray) -> list[int]:
