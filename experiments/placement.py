@@ -1,4 +1,4 @@
-"""What `cgrjax predict` refuses: held-back members, random DNA, another taxon, and another data set.
+"""What `cgrjax predict` refuses: held-back members, random DNA, another taxon, and other data sets.
 
 python experiments/placement.py DATA [--sets NAME...]
 """
@@ -15,9 +15,11 @@ from cgrjax.scoring.clusters import match_clusters
 from cgrjax.sequences import Sequences
 
 NUM_RANDOM = 200
+AT_RICH = (0.4, 0.1, 0.1, 0.4)
+STRANGERS = ("hcv_aligned", "rrna16s", "its_yeast")
 
 
-def trial(data: Path, name: str, strangers: list[np.ndarray]) -> list[float]:
+def trial(data: Path, name: str, strangers: list[list[np.ndarray]]) -> list[float]:
     """Cluster three quarters of the set, less its smallest class if two others remain."""
     sequences, labels = load_set(data, name)
     rng, labels = np.random.default_rng(0), np.array(labels)
@@ -41,14 +43,15 @@ def trial(data: Path, name: str, strangers: list[np.ndarray]) -> list[float]:
         100 * np.mean(placed < 0),
         refused([rng.integers(4, size=length, dtype=np.uint8) for length in lengths]),
         refused([sequences.codes[row] for row in others]),
-        refused(strangers),
+        refused([rng.choice(4, length, p=AT_RICH).astype(np.uint8) for length in lengths]),
+        *map(refused, strangers),
     ]
 
 
-def main(data: Path, /, sets: tuple[str, ...] = CLUSTER_SETS, strangers: str = "hcv_aligned") -> None:
+def main(data: Path, /, sets: tuple[str, ...] = CLUSTER_SETS, strangers: tuple[str, ...] = STRANGERS) -> None:
     """All figures are in %."""
     cgrjax.use_cores()
-    unrelated, figures = load_set(data, strangers)[0].codes, []
+    unrelated, figures = [load_set(data, name)[0].codes[:NUM_RANDOM] for name in strangers], []
 
     def rows():
         for name in sets:
@@ -56,7 +59,7 @@ def main(data: Path, /, sets: tuple[str, ...] = CLUSTER_SETS, strangers: str = "
             yield name, *figures[-1]
         yield "mean", *np.nanmean(figures, axis=0)
 
-    refusals = [f"refused: {kind}" for kind in ("members", "random DNA", "sister taxon", strangers)]
+    refusals = [f"refused: {kind}" for kind in ("members", "random DNA", "sister taxon", "AT-rich DNA", *strangers)]
     print_table(["set", "right, clustered", "right, held back", *refusals], rows())
 
 

@@ -249,3 +249,30 @@ def test_unrelated_sequences_are_no_cluster():
     assert len(cgrjax.cluster(Evolution().clouds([1] * 9, 0.75)).profiles) == 9
     with pytest.raises(cgrjax.DataError, match="no more alike than chance"):
         cgrjax.cluster(Evolution().clouds([1] * 60, 0.75))
+
+
+@pytest.mark.parametrize(("length", "most_changes"), [(253, 1), (600, 3)])
+def test_many_near_copies_of_a_short_marker_are_one_cluster(length, most_changes):
+    rng = np.random.default_rng(0)
+    copies = np.tile(rng.integers(4, size=length, dtype=np.uint8), (1000, 1))
+    for codes in copies:
+        codes[rng.integers(length, size=rng.integers(most_changes + 1))] ^= rng.integers(1, 4, dtype=np.uint8)
+    assert set(cgrjax.cluster(dict(enumerate(map(decode, copies))), method="graph").answers) == {"1"}
+
+
+def test_a_diverse_model_refuses_what_only_shares_its_composition(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def at_rich():
+        return rng.choice(4, 20_000, p=[0.4, 0.1, 0.1, 0.4]).astype(np.uint8)
+
+    def descendant(codes, change):
+        return decode(np.where(rng.random(len(codes)) < change, at_rich(), codes))
+
+    founders = [at_rich() for _ in range(3)]
+    known = [descendant(codes, change) for codes in founders for change in np.linspace(0.02, 0.25, 30)]
+    cgrjax.cluster(dict(enumerate(known)), 3, method="graph", out=tmp_path / "model")
+    queries = {"member": descendant(founders[0], 0.1), "remote": descendant(founders[0], 0.32), "poly-A": "A" * 9000}
+    placed = cgrjax.predict(tmp_path / "model", queries | {number: decode(at_rich()) for number in range(20)})
+    assert placed.answers[0] == placed.answers[1] != "unassigned" and set(placed.answers[2:]) == {"unassigned"}
+    assert placed.confidence[0] > 0.9 > placed.confidence[1]

@@ -30,7 +30,7 @@ SEEDS = member_seeds(7, 5)
 def overlapping_clouds():
     rng = np.random.default_rng(0)
     points = unit_rows(rng.normal(size=(120, 30)) + 0.7 * np.repeat(rng.normal(size=(3, 30)), 40, axis=0) + 1)
-    return Landscape((points @ points.T)[None].astype(np.float32), [30], np.ones(120, int))
+    return Landscape((points @ points.T)[None].astype(np.float32), [30], np.ones(120, int), np.full(120, 1000))
 
 
 def problem_and_settings():

@@ -60,12 +60,13 @@ def _fill_gaps(cosines: Floats, nearest: Floats, copies: Ints, limit: int) -> li
     return chosen
 
 
-def without_fragments(landscape: Landscape, lengths: Ints, at_least: int) -> Ints:
+def without_fragments(landscape: Landscape, at_least: int) -> Ints:
     """The rows of the whole sequences. Fragments would group by their region, and not by their kin.
 
     A fragment has much longer relatives, and these agree on the length of a whole sequence. Where
     lengths vary anyway, as among the mitochondria of fungi, nothing is a fragment.
     """
+    lengths = landscape.lengths
 
     def is_fragment(cosines: Floats, length: int) -> bool:
         longer = length < FRAGMENT_SHARE * lengths

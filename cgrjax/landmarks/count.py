@@ -12,7 +12,7 @@ from cgrjax.landmarks.landscape import Landscape
 from cgrjax.maths import graph
 from cgrjax.maths.groups import intersect, one_hot
 from cgrjax.maths.islands import CLEAR, NOISE
-from cgrjax.maths.similarity import RELATED_COSINE
+from cgrjax.maths.similarity import DISTANCE_PER_CHANGE, RELATED_COSINE
 from cgrjax.results.cluster import CountEvidence
 
 SAMPLE_SIZE = 512
@@ -21,6 +21,8 @@ OWN_SUPPORT = 0.05
 BULK = 0.85
 FEW = 50
 """Among fewer sequences than this, chance alone gives a graph a cheap cut."""
+FEW_CHANGES = 20
+"""Sequences that differ at fewer sites share some of their changes by chance, and the tree takes those for splits."""
 MOST_ESCAPE = 0.35
 """Cuts of a cloud without structure sever half as many edges as random groups do, or more; real ones a fifth."""
 
@@ -106,7 +108,8 @@ def _consensus(cuts: dict[int, Cut], support: dict[int, float]) -> int:
 def _is_one_cloud(landscape: Landscape, halves: Cut) -> bool:
     """Whether the sequences hardly differ, or neither the tree nor the graph finds a real split."""
     width = np.quantile(landscape.distances[:SAMPLE_SIZE], 0.9)
-    weak = landscape.tree.strengths.max() < CLEAR * width
+    few_changes = width * np.median(landscape.lengths) < FEW_CHANGES * DISTANCE_PER_CHANGE
+    weak = landscape.tree.strengths.max() < CLEAR * width or (few_changes and len(landscape) >= FEW)
     return bool(width < NOISE or (weak and (halves.escape > MOST_ESCAPE or len(landscape) < FEW)))
 
 

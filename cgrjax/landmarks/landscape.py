@@ -29,6 +29,8 @@ class Landscape:
     """The length of each view's vectors."""
     copies: Ints
     """[m]: how often each sequence occurs in the input."""
+    lengths: Ints
+    """[m]: its unambiguous bases."""
 
     def __len__(self) -> int:
         return len(self.copies)
@@ -36,7 +38,7 @@ class Landscape:
     def select(self, rows: Ints) -> "Landscape":
         if len(rows) == len(self):
             return self
-        return Landscape(self.cosines[:, rows][:, :, rows], self.widths, self.copies[rows])
+        return Landscape(self.cosines[:, rows][:, :, rows], self.widths, self.copies[rows], self.lengths[rows])
 
     @cached_property
     def blended(self) -> Floats:

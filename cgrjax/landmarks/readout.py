@@ -29,6 +29,9 @@ from cgrjax.sequences import Codes, clean_lengths
 
 EMBEDDING_SIZE = 8
 RIDGE = 0.1
+LONG_WORD_SHARE, COMPOSITION_COSINE = 0.45, 0.1
+"""Kinship shows in the long words nearly as well as in the short ones; a mere likeness of codon use does not.
+Base composition alone can give a cosine up to the second."""
 SHORTEST_SHARE = 0.2
 """A shorter fragment gets no more allowance than this one: it may hold nothing that tells the groups apart."""
 
@@ -69,6 +72,8 @@ class Readout:
     """[]: a sequence further than this from every centre is unlike any cluster."""
     axes: Floats
     """[P + 1, EMBEDDING_SIZE]: principal axes of the distances to the pieces; the last row is an offset."""
+    edge: Floats
+    """[]: nearly all members lie within this distance. From there to the radius, confidence falls to 0."""
 
     @property
     def num_groups(self) -> int:
@@ -81,6 +86,7 @@ class Readout:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
+        arrays = {"edge": arrays["radius"]} | arrays  # cgrjax 0.1 saved none
         return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
@@ -94,11 +100,17 @@ class Readout:
             votes = np.square(scores.clip(1e-9))
             placed = self.describe(cosines, scores.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
             shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
-            unlike = distance(as_if_whole(cosines.max(axis=1), shares)) > self.radius
-            parts.append(
-                placed._replace(groups=np.where(unlike, -1, placed.groups), confidence=placed.confidence * ~unlike)
-            )
+            by_view = products[:, np.arange(BLOCK_ROWS), cosines.argmax(axis=1)]
+            trust = self._trust(cosines.max(axis=1), by_view, shares)
+            groups, confidence = np.where(trust > 0, placed.groups, -1), np.minimum(placed.confidence, trust)
+            parts.append(placed._replace(groups=groups, confidence=confidence))
         return Placement.gather(parts, slice(len(sequences)))
+
+    def _trust(self, cosines: Floats, by_view: Floats, shares: Floats) -> Floats:
+        """The most confidence allowed, and 0 for a stranger; from cosines with the nearest centre [n], [views, n]."""
+        distances, kin = distance(as_if_whole(cosines, shares)), by_view[-1] > LONG_WORD_SHARE * by_view[0]
+        fading = (self.radius - distances).clip(0) / max(self.radius - self.edge, 1e-6)
+        return np.where(distances <= self.edge, np.where(kin, 1, 0.5), fading * (kin & (cosines > COMPOSITION_COSINE)))
 
     def describe(self, cosines: Floats, groups: Ints, confidence: Floats) -> Placement:
         """From cosines with the centres [n, K + P], and the group [n] of each sequence."""
@@ -114,7 +126,6 @@ def fit_readout(
     landscape: Landscape,
     groups: Ints,
     pieces: Ints,
-    sizes: Ints,
 ) -> tuple[Readout, Floats]:
     """The readout, and the landmarks' cosines with its centres [m, K + P], each left out of its own.
 
@@ -123,7 +134,6 @@ def fit_readout(
         landscape: of those signatures.
         groups: [m]
         pieces: [m], each within one group.
-        sizes: [m], the landmarks' unambiguous bases.
     """
     in_group = one_hot(groups, groups.max() + 1)
     members = np.hstack([in_group, one_hot(pieces, pieces.max() + 1)])
@@ -148,14 +158,18 @@ def fit_readout(
     lengths[:, :-num_groups] = 1
 
     piece_groups = groups[np.unique(pieces, return_index=True)[1]]
-    radius = _radius(np.where(alone, -1, cosines), in_group[:, piece_groups], in_group)
-    whole_lengths = np.array([np.median(sizes[groups == group]) for group in range(num_groups)])
+    radius, edge = _bounds(np.where(alone, -1, cosines), in_group[:, piece_groups], in_group)
+    whole_lengths = np.array([np.median(landscape.lengths[groups == group]) for group in range(num_groups)])
     axes = _axes(_profile(cosines[:, num_groups:]))
-    return Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes), cosines
+    return Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes, edge), cosines
 
 
-def _radius(cosines: Floats, in_own_group: Floats, in_group: Floats) -> Floats:
-    """Beyond every landmark, and most of the way to another cluster; but short of chance, unless many lie there."""
+def _bounds(cosines: Floats, in_own_group: Floats, in_group: Floats) -> tuple[Floats, Floats]:
+    """The radius and the edge.
+
+    The radius is beyond every landmark, and most of the way to another cluster; but short of chance, unless many
+    lie there.
+    """
     has_company = in_group @ in_group.sum(axis=0) > 1
     reaches, chance = np.append(distance(cosines.max(axis=1))[has_company], 0), distance(np.array(RELATED_COSINE))
     reach = reaches.max()
@@ -164,7 +178,9 @@ def _radius(cosines: Floats, in_own_group: Floats, in_group: Floats) -> Floats:
     # A few landmarks understate how far the next member may lie.
     generous = max((1.25 + 3 / len(cosines)) * reach + 0.1, 0.6 * spacing)
     long_tail = np.quantile(reaches, 0.95) > chance - 0.5
-    return np.array(max(min(generous, chance), (reach + 0.1) * long_tail), np.float32)
+    radius = max(min(generous, chance), (reach + 0.1) * long_tail)
+    edge = min((1 + 3 / len(cosines)) * np.quantile(reaches, 0.98) + 0.1, radius)
+    return np.array(radius, np.float32), np.array(edge, np.float32)
 
 
 def _profile(cosines: Floats) -> Floats:

@@ -46,20 +46,17 @@ class Survey:
 
     @classmethod
     def of(cls, distinct: Sequence[Codes], places: Ints, landmarks: Ints) -> "Survey":
-        blocks = list(signature_blocks([distinct[row] for row in landmarks]))
-        landscape = _landscape(blocks, np.bincount(places)[landmarks])
+        chosen = [distinct[row] for row in landmarks]
+        blocks = list(signature_blocks(chosen))
+        landscape = _landscape(blocks, np.bincount(places)[landmarks], clean_lengths(chosen))
         return cls(distinct, places, landmarks, landscape, blocks, np.arange(len(landmarks)))
 
     @classmethod
     def for_learning(cls, distinct: Sequence[Codes], places: Ints, limit: int, at_least: int) -> "Survey":
         """With up to `limit` landmarks that cover the collection, less its fragments and outliers."""
         survey = cls.of(distinct, places, choose_landmarks(distinct, np.bincount(places), limit))
-        survey = survey.keep(without_fragments(survey.landscape, survey.lengths, at_least))
+        survey = survey.keep(without_fragments(survey.landscape, at_least))
         return survey.keep(without_outliers(survey.landscape, at_least))
-
-    @property
-    def lengths(self) -> Ints:
-        return clean_lengths([self.distinct[row] for row in self.landmarks])
 
     def keep(self, rows: Ints) -> "Survey":
         landscape = self.landscape.select(rows)
@@ -69,7 +66,7 @@ class Survey:
         if features == "spaced":
             return self.landscape
         blocks = vector_blocks([self.distinct[row] for row in self.landmarks], features, seed, both_strands=True)
-        return _landscape(list(blocks), self.landscape.copies)
+        return _landscape(list(blocks), self.landscape.copies, self.landscape.lengths)
 
     def extend(self, grouping: Grouping, counts: list[int], seed: int) -> Extended:
         """Place everyone by the landmarks' grouping [m], in which no group is empty, at these levels too."""
@@ -77,7 +74,7 @@ class Survey:
         linkage = link_groups(landscape, groups)
         levels = nest_levels(landscape, groups, linkage, counts, seed)
         pieces = cut_pieces(landscape, levels[max(levels)])
-        readout, cosines = fit_readout(self.blocks, self.block_rows, landscape, groups, pieces, self.lengths)
+        readout, cosines = fit_readout(self.blocks, self.block_rows, landscape, groups, pieces)
         parts = [readout.describe(cosines, groups, grouping.confidence)._replace(pieces=pieces)]
         others = np.setdiff1d(np.arange(len(self.distinct)), self.landmarks)
         if len(others):
@@ -100,5 +97,5 @@ def extend_complete(sequences: Sequence[Codes], grouping: Grouping) -> Extended:
     return extended._replace(placed=placed, levels={count: groups})
 
 
-def _landscape(blocks: list[Block], copies: Ints) -> Landscape:
-    return Landscape(cosines_among(blocks, len(copies)), [view.shape[1] for view in blocks[0]], copies)
+def _landscape(blocks: list[Block], copies: Ints, lengths: Ints) -> Landscape:
+    return Landscape(cosines_among(blocks, len(copies)), [view.shape[1] for view in blocks[0]], copies, lengths)

@@ -18,6 +18,8 @@ BLOCK_ROWS = 128
 Block = tuple[Array, ...]
 """For each view, some vectors: float32 or int8 [BLOCK_ROWS, width]. One shape needs one compilation."""
 
+DISTANCE_PER_CHANGE = 8
+"""Over the length: a change spoils about this many words."""
 CHANCE_COSINE = 0.03
 """Cosines well below this are mostly chance, so the logarithm flattens out there."""
 RELATED_COSINE = 0.04
