@@ -1,14 +1,17 @@
 """The graph and similarity kernels beside their obvious twins."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import cosine
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_samples
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
-from cgrjax.maths import graph
+from cgrjax.maths import graph, merging
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.kmeans import kmeans
 from cgrjax.maths.similarity import BLOCK_ROWS, centred_similarity, cosines_among, distance
@@ -58,8 +61,31 @@ def test_merging_equals_average_linkage_from_scratch(rng):
             key=lambda p: affinity[sets[p[0]]][:, sets[p[1]]].sum() / np.prod([affinity[sets[k]].sum() for k in p]),
         )
         sets[i] = np.union1d(sets[i], sets.pop(j))
-    merged = graph.merge_by_affinity(affinity, groups, 3)
+    merged = merging.merge_by_affinity(affinity, groups, 3)
     assert {tuple(np.flatnonzero(merged == group)) for group in range(3)} == set(map(tuple, sets))
+
+
+@given(rngs, st.sampled_from([0, 0.5]))
+def test_merging_by_centres_equals_its_definition(rng, size_weight):
+    points, pieces = rng.normal(size=(30, 5)), np.arange(30) % 10
+    islands, sets = pieces // 5, [np.flatnonzero(pieces == piece) for piece in range(10)]
+
+    def cost(pair):
+        a, b = (sets[place] for place in pair)
+        apart = cosine(points[a].mean(axis=0), points[b].mean(axis=0))
+        return islands[a[0]] != islands[b[0]], apart * (len(a) * len(b) / (len(a) + len(b))) ** size_weight
+
+    while len(sets) > 3:
+        first, second = min(combinations(range(len(sets)), 2), key=cost)
+        sets[first] = np.union1d(sets[first], sets.pop(second))
+    merged = merging.merge_by_centres(points @ points.T, pieces, islands, 3, size_weight)
+    assert {tuple(np.flatnonzero(merged == group)) for group in range(3)} == set(map(tuple, sets))
+
+
+def test_modularity_of_two_cliques_and_of_one_group():
+    cliques = np.kron(np.eye(2), np.ones((3, 3)))
+    assert merging.modularity(cliques, np.repeat([0, 1], 3)) == 0.5
+    assert merging.modularity(cliques, np.zeros(6, int)) == 0
 
 
 @given(rngs)
@@ -67,8 +93,8 @@ def test_silhouette_equals_scikit_learns(rng):
     points, groups = rng.normal(size=(20, 2)), np.append(np.arange(19) % 3, 3)
     copies = np.append(rng.integers(1, 3, 19), rng.integers(1, 3))
     each = silhouette_samples(points.repeat(copies, axis=0), groups.repeat(copies))
-    expected = min(each[groups.repeat(copies) == group].mean() for group in range(4))
-    assert graph.lowest_silhouette(euclidean_distances(points), groups, copies) == pytest.approx(expected, abs=1e-6)
+    expected = [each[groups.repeat(copies) == group].mean() for group in range(4)]
+    assert merging.silhouettes(euclidean_distances(points), groups, copies) == pytest.approx(expected, abs=1e-6)
 
 
 @given(rngs)

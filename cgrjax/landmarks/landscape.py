@@ -11,10 +11,12 @@ from cgrjax.arrays import Floats, Ints
 from cgrjax.maths import graph
 from cgrjax.maths.groups import intersect
 from cgrjax.maths.islands import SplitTree
+from cgrjax.maths.merging import merge_by_affinity, merge_by_centres, modularity, silhouettes
 from cgrjax.maths.similarity import blend, centred_similarity, distance
 
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""
+SIZE_WEIGHTS, MODULARITY_WEIGHT = (0, 0.5), 0.5
 CRISP, CRISPER_BY = 0.3, 0.2
 """The tree's cut replaces the graph's where even its worst cluster is this crisp, and this much crisper."""
 
@@ -71,7 +73,7 @@ class Landscape:
         found = self.graph_within(self.tree.islands_for(num_clusters), num_clusters)
         if found.vectors is not None and num_clusters > 1 and (crisp := self.tree.crispness(num_clusters)) > CRISP:
             by_graph = found.cut(np.random.default_rng(0))  # all seeds share one graph
-            if crisp > graph.lowest_silhouette(self.distances, by_graph, self.copies) + CRISPER_BY:
+            if crisp > silhouettes(self.distances, by_graph, self.copies).min() + CRISPER_BY:
                 return self.graph_within(self.tree.cut(num_clusters), num_clusters)
         return found
 
@@ -80,10 +82,11 @@ class Landscape:
         affinity = self.affinity(num_clusters) * (islands[:, None] == islands)
         settled = islands.max() + 1 == num_clusters
         vectors = None if settled else graph.spectral_embedding(affinity, 3 * num_clusters)[1]
-        return Graph(num_clusters, affinity, islands, vectors)
+        return Graph(self, num_clusters, affinity, islands, vectors)
 
 
 class Graph(NamedTuple):
+    landscape: Landscape
     num_clusters: int
     affinity: Floats
     """[m, m]"""
@@ -93,9 +96,20 @@ class Graph(NamedTuple):
     """The leading eigenvectors [m, 3 · num_clusters]; None where the islands are the clusters."""
 
     def cut(self, rng: np.random.Generator, excess: float = 1) -> Ints:
-        """Groups [m]: a spectral cut into `excess` (1 to 3) times too many, merged back by average linkage."""
+        """Groups [m]: a spectral cut into `excess` (1 to 3) times too many, merged back in the best of three ways."""
         if self.vectors is None:
             return self.islands
         count = min(round(excess * self.num_clusters), len(self.islands))
         pieces = graph.spectral_cut(rng, self.vectors, count, restarts=max(40 // count, 1)).groups
-        return graph.merge_by_affinity(self.affinity, intersect(pieces, self.islands), self.num_clusters)
+        pieces = intersect(pieces, self.islands)
+        if pieces.max() < self.num_clusters:
+            return pieces
+        # Edges favour groups of like size, and centres a large group beside small ones.
+        similarity = self.landscape.similarity
+        by_centres = [merge_by_centres(similarity, pieces, self.islands, self.num_clusters, w) for w in SIZE_WEIGHTS]
+        return max(merge_by_affinity(self.affinity, pieces, self.num_clusters), *by_centres, key=self._merit)
+
+    def _merit(self, groups: Ints) -> float:
+        """The silhouette alone would split off outliers, and modularity alone would even out the sizes."""
+        each = silhouettes(self.landscape.distances, groups, np.ones(len(groups), np.intp))
+        return each[groups].mean() + MODULARITY_WEIGHT * modularity(self.affinity, groups)

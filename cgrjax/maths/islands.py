@@ -11,8 +11,8 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.maths.graph import lowest_silhouette
 from cgrjax.maths.groups import one_hot
+from cgrjax.maths.merging import silhouettes
 from cgrjax.maths.similarity import RELATED_COSINE, distance
 
 GAP_RATIO = 2
@@ -60,7 +60,7 @@ class SplitTree:
         """The lowest mean silhouette among the groups of `cut(count)`, or -1 where there is no such cut."""
         if np.count_nonzero(self.strengths) < count - 1 or (groups := self.cut(count)).max() + 1 < count:
             return -1
-        return lowest_silhouette(distance(self.cosines), groups, self.copies)
+        return float(silhouettes(distance(self.cosines), groups, self.copies).min())
 
     def islands_for(self, num_clusters: int) -> Ints:
         """The island [m] of each sequence, with at most `num_clusters` islands."""
