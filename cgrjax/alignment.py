@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints
 from cgrjax.parts import chunks
-from cgrjax.sequences import ALPHABET, FOREIGN, Codes, Origin
+from cgrjax.sequences import ALPHABET, FOREIGN, GAPS, LAYOUT, Codes, Origin
 
 Planes = NDArray[np.uint64]
 """[..., 3, words]: the three bits of each cell's code, 64 columns to a word. The last is set where there is no base."""
@@ -19,7 +19,7 @@ MISSING, GAP = 4, 5
 BLOCK_CELLS = 1 << 20
 """What is worked on at once. It fits the processor's cache."""
 
-_SPELLINGS = ["A", "C", "G", "TU", ALPHABET[4:].decode() + "X?", "-.~"]
+_SPELLINGS = ["A", "C", "G", "TU", ALPHABET[4:].decode() + "X?", GAPS.decode()]
 _CODE_OF = {ord(c): code for code, letters in enumerate(_SPELLINGS) for c in letters + letters.lower()}
 _CODES = bytes(_CODE_OF.get(byte, FOREIGN) for byte in range(256))
 
@@ -30,7 +30,7 @@ def encode_row(letters: bytes) -> Codes:
     >>> encode_row(b"AcuR-.")
     array([0, 1, 3, 4, 5, 5], dtype=uint8)
     """
-    return np.frombuffer(letters.translate(_CODES), np.uint8)
+    return np.frombuffer(letters.translate(_CODES, LAYOUT), np.uint8)
 
 
 def decode_row(codes: Codes) -> str:

@@ -75,7 +75,9 @@ def cache_compilations() -> None:
 
 def progress(what: str, items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = "it") -> Any:
     """A tqdm bar that shows on a terminal, unless the log is quiet."""
+    shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+    if items is not None and not shown:
+        return items
     from tqdm import tqdm
 
-    shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
     return tqdm(items, desc=what, total=total, unit=unit, leave=False, disable=not shown)

@@ -19,6 +19,9 @@ ALPHABET = b"ACGTNRYSWKMBDHV"
 PAD = len(ALPHABET)
 """The code of a position that holds no base."""
 FOREIGN = 255
+GAPS = b"-.~"
+LAYOUT = b" \t\r\n\v\f\x1a0123456789"
+"""What files put between the letters of a sequence."""
 AMINO_ACIDS = b"ACDEFGHIKLMNPQRSTVWY"
 MIN_LENGTH = 40
 LONGEST_WORD = 11
@@ -32,13 +35,13 @@ _COMPLEMENTS = (b"TGCANYRSWMKVHDB".translate(_CODES) + bytes([PAD])).ljust(256)
 
 
 def encode(letters: str | bytes) -> Codes:
-    """Base codes of DNA or RNA in either case. Gaps are dropped; any other character becomes FOREIGN.
+    """Base codes of DNA or RNA in either case. Gaps and layout are dropped; anything else becomes FOREIGN.
 
     >>> encode("AC-guN")
     array([0, 1, 2, 3, 4], dtype=uint8)
     """
     raw = letters.encode() if isinstance(letters, str) else letters
-    return np.frombuffer(raw.translate(_CODES, b"-.~"), np.uint8)
+    return np.frombuffer(raw.translate(_CODES, GAPS + LAYOUT), np.uint8)
 
 
 def decode(codes: Codes) -> str:

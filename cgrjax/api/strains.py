@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from cgrjax.alignment import GAP, MISSING, Alignment, compare_pairs, decode_row, pack
 from cgrjax.arrays import Ints
@@ -77,14 +76,12 @@ def strains(
     truth = read_labels(labels, alignment)
     run.has_read(alignment.files, labels)
     sample, typical, notes = _choose_rows(alignment)
-    # The default method's products are small: waking threads for each would cost more than it saves.
-    with threadpool_limits(1 if isinstance(config, Adaptive) else None):
-        fit = _fit(sample, num_clusters, config, seed)
-        run.lap("cluster")
-        consensus = call_strains(sample, fit.groups)
-        profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
-        placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
-        result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
+    fit = _fit(sample, num_clusters, config, seed)
+    run.lap("cluster")
+    consensus = call_strains(sample, fit.groups)
+    profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
+    placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
+    result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
     run.lap("describe")
     if truth:
         result = replace(result, scores=score_clusters(truth, result.answers))

@@ -24,7 +24,7 @@ def read_alignment(inputs: Inputs | Alignment, *, width: int | None = None) -> A
     empty: list[int] = []
     expected = f"the model's alignment has {width or 0:,}; add new rows to it with `mafft --add --keeplength`"
     for record in progress("Reading", read_records(inputs), unit=" rows"):
-        codes = encode_row(record.letters)
+        codes = encode_row(record.body)
         if codes.max(initial=0) == FOREIGN:
             encode_dna(record)  # names the letter, and the likely cause
         if width is None and len(codes):

@@ -15,13 +15,24 @@ from cgrjax.errors import DataError, require
 from cgrjax.io.records import Inputs, Record, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import log, progress
-from cgrjax.sequences import AMINO_ACIDS, PAD, SIZE_FIELD, Codes, Origin, Sequences, decode, merge_repeats, why_unusable
+from cgrjax.sequences import (
+    AMINO_ACIDS,
+    GAPS,
+    LAYOUT,
+    PAD,
+    SIZE_FIELD,
+    Codes,
+    Origin,
+    Sequences,
+    decode,
+    merge_repeats,
+    why_unusable,
+)
 
 MAX_BASES = 32_000
 MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
 MAX_SIZE = 10**12
 MAX_RECORDS = 4_000_000
-GAPS = b"-.~"
 
 _RESIDUE_CODES = bytes((AMINO_ACIDS + bytes([byte]).upper()).find(bytes([byte]).upper()) for byte in range(256))
 _NOT_RESIDUE = re.compile(rb"[^A-Za-z*?]")
@@ -52,11 +63,9 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Ba
     if len(records) > MAX_RECORDS:
         raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
     sizes = np.array([_read_size(record) for record in records], np.int64)
-    protein = molecule == "protein" or (molecule == "auto" and _is_protein([record.letters for record in records]))
+    protein = molecule == "protein" or (molecule == "auto" and _is_protein([record.body for record in records]))
     codes = [_encode_protein(record) if protein else encode_dna(record) for record in records]
-    notes = [
-        _why_not_protein(c, r.letters) if protein else _why_not_dna(c) for c, r in zip(codes, records, strict=True)
-    ]
+    notes = [_why_not_protein(c, r.body) if protein else _why_not_dna(c) for c, r in zip(codes, records, strict=True)]
     usable = [row for row, note in enumerate(notes) if not note]
     places, flipped = np.full(len(records), -1), np.zeros(len(records), bool)
     distinct, places[usable] = merge_repeats([codes[row] for row in usable], stranded=not protein)
@@ -69,7 +78,7 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Ba
         descriptions=[record.description for record in records],
         files=[record.file for record in records if record.file],
         protein=protein,
-        letters=[record.letters for record in records],
+        letters=[record.body for record in records],
         sizes=sizes,
         notes=notes,
         distinct=distinct,
@@ -79,6 +88,7 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Ba
 
 
 def _read(inputs: Inputs | Sequences) -> list[Record]:
+    """Records whose bodies are bare letters."""
     if isinstance(inputs, Sequences):
         if any(PAD in codes for codes in inputs.codes):
             raise DataError("barcodes are single records, and cannot be genomes in several contigs")
@@ -86,7 +96,7 @@ def _read(inputs: Inputs | Sequences) -> list[Record]:
         letters = (decode(codes).encode() for codes in inputs.codes)
         return list(map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files))
     records = progress("Reading", islice(read_records(inputs), MAX_RECORDS + 1), unit=" sequences")
-    return [Record(name, text, letters.translate(None, GAPS), file) for name, text, letters, file in records]
+    return [Record(name, text, body.translate(None, GAPS + LAYOUT), file) for name, text, body, file in records]
 
 
 def _read_size(record: Record) -> int:
@@ -104,9 +114,9 @@ def _is_protein(sequences: list[bytes]) -> bool:
 
 
 def _encode_protein(record: Record) -> Codes:
-    if foreign := _NOT_RESIDUE.search(record.letters):
+    if foreign := _NOT_RESIDUE.search(record.body):
         raise DataError(f"{record.place} holds {foreign[0].decode(errors='replace')!r}, which is no amino acid")
-    return np.frombuffer(record.letters.rstrip(b"*").translate(_RESIDUE_CODES), np.uint8)
+    return np.frombuffer(record.body.rstrip(b"*").translate(_RESIDUE_CODES), np.uint8)
 
 
 def _why_not_dna(codes: Codes) -> str:

@@ -11,21 +11,26 @@ import numpy as np
 from cgrjax.errors import DataError
 from cgrjax.io.files import PathLike, list_files, open_input
 from cgrjax.io.formats import parse_stream
+from cgrjax.sequences import LAYOUT
 
 Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
 """A file, a folder, "-" for standard input, several of these, or {id: letters}."""
 
 
 _BASE = re.compile(rb"[ACGTUacgtu]")
-_LAYOUT = b" \t\r\n\v\f\x1a0123456789"
 
 
 class Record(NamedTuple):
     id: str
     description: str
-    letters: bytes
-    """As the file spells them, gaps included, less white space and digits."""
+    body: bytes
+    """With its layout, which the encoders drop in the same pass."""
     file: Path | None = None
+
+    @property
+    def letters(self) -> bytes:
+        """As the file spells them, gaps included."""
+        return self.body.translate(None, LAYOUT)
 
     @property
     def place(self) -> str:
@@ -38,7 +43,7 @@ def read_records(inputs: Inputs) -> Iterator[Record]:
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
-        return _fill_matches(Record(str(name), "", _letters(_as_text(text))) for name, text in inputs.items())
+        return _fill_matches(Record(str(name), "", _as_bytes(_as_text(text))) for name, text in inputs.items())
     return with_unique_ids(record for path in list_files(inputs) for record in read_file(path))
 
 
@@ -75,7 +80,7 @@ def _fill_matches(records: Iterator[Record]) -> Iterator[Record]:
     for record in chain(head, records):
         if dotted and len(record.letters) == len(first):
             letters = np.frombuffer(record.letters, np.uint8)
-            record = record._replace(letters=np.where(letters == ord("."), first, letters).tobytes())
+            record = record._replace(body=np.where(letters == ord("."), first, letters).tobytes())
         yield record
 
 
@@ -86,7 +91,7 @@ def _read_as_spelled(path: Path) -> Iterator[Record]:
             name, *description = header.split(maxsplit=1) or [""]
             if not name:
                 raise DataError("a header line has no id")
-            yield Record(name, "".join(description).strip(), _letters(body), path)
+            yield Record(name, "".join(description).strip(), _as_bytes(body), path)
         if name is None:
             raise DataError("the file holds no sequence")
 
@@ -96,5 +101,5 @@ def _as_text(sequence: object) -> str:
     return sequence.decode(errors="replace") if isinstance(sequence, bytes) else str(getattr(sequence, "seq", sequence))
 
 
-def _letters(body: str) -> bytes:
-    return body.replace("\xa0", "").encode(errors="replace").translate(None, _LAYOUT)
+def _as_bytes(body: str) -> bytes:
+    return body.replace("\xa0", "").encode(errors="replace")

@@ -45,7 +45,7 @@ def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Seq
 
 def encode_dna(record: Record) -> Codes:
     """A record's base codes, without gaps. Anything but DNA or RNA is refused."""
-    codes = encode(record.letters)
+    codes = encode(record.body)
     if codes.max(initial=0) == FOREIGN:
         letter = next(c for c in record.letters.decode(errors="replace") if FOREIGN in encode(c))
         protein = record.letters.replace(b"*", b"").replace(b"-", b"").isalpha() and (codes > 4).mean() > 0.2

@@ -8,7 +8,7 @@ from cgrjax.arrays import Floats
 def squared_distances(points: Floats, centres: Floats) -> Floats:
     """[n, dimensions] and [m, dimensions] give [n, m]."""
     lengths = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", centres, centres)
-    return np.maximum(lengths - 2 * points @ centres.T, 0)
+    return np.maximum(lengths - 2 * (points @ centres.T), 0)
 
 
 def unit_rows(points: Floats) -> Floats:

@@ -54,7 +54,8 @@ def _gather(sample: Sample) -> Ints:
         return np.arange(len(states))
     overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
     carried = np.concatenate([np.float32(part > 0) @ weights for part in blocks(states, len(bases))])
-    patterns = {row.tobytes(): place for place, row in enumerate(np.packbits(states > 0, axis=1))}
+    packed = (row for part in blocks(states, len(bases)) for row in np.packbits(part > 0, axis=1))
+    patterns = {row.tobytes(): place for place, row in enumerate(packed)}
     distinct = np.array(list(patterns.values()))  # or one lineage's copies would fill a whole round
     cells, gaps = np.zeros(len(states), np.intp), np.full(len(states), np.inf)
     for _ in range(LANDMARK_ROUNDS):
@@ -72,7 +73,7 @@ def _gather(sample: Sample) -> Ints:
 
 def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
     """Allele frequencies [cells, alleles]. Where a cell has no base, its nearest cells lend theirs."""
-    seen, shares = (known > 0).astype(np.float32), (carried / np.maximum(known, 1)).astype(np.float32)
+    seen, shares = (known > 0).astype(np.float32), np.divide(carried, np.maximum(known, 1), dtype=np.float32)
     squares = shares**2 @ seen.T
     distances = (squares + squares.T - 2 * (shares @ shares.T) + 1e-3) / (seen @ seen.T + 1e-3)
     weights, by_rank = np.empty_like(distances), np.exp(-np.minimum(np.arange(len(seen)) / NEIGHBOURS, 20))
