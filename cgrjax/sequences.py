@@ -62,8 +62,8 @@ def split_contigs(codes: Codes) -> list[Codes]:
 
 def canonical(codes: Codes) -> Codes:
     """The one spelling that a sequence shares with its other strand, in any order of its contigs."""
-    contigs = [min(c, reverse_complement(c), key=np.ndarray.tobytes) for c in split_contigs(codes)]
-    return join_contigs(sorted(contigs, key=np.ndarray.tobytes))
+    contigs = [min(contig, contig.translate(_COMPLEMENTS)[::-1]) for contig in codes.tobytes().split(CONTIG_BREAK)]
+    return np.frombuffer(CONTIG_BREAK.join(sorted(contigs)), np.uint8)
 
 
 def count_clean_windows(codes: Codes, span: int) -> int:

@@ -171,7 +171,7 @@ def ensemble_init(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Any], Member]:
         (seed, index), settings = own
         return init_member(recipe, jax.random.fold_in(jax.random.PRNGKey(seed), index), data, settings)
 
-    return _over_members(init, mesh)
+    return _over_mesh(jax.vmap(init, in_axes=(None, 0)), mesh)
 
 
 @lru_cache(maxsize=16)
@@ -182,22 +182,24 @@ def ensemble_steps(recipe: Recipe, mesh: Mesh) -> Callable[[Any, Member], tuple[
         rows = PartitionSpec(BATCH if split else None)
         return jax.lax.with_sharding_constraint(tree, rows) if mesh.shape[BATCH] > 1 else tree
 
-    def steps(shared: tuple[Any, Array], member: Member) -> tuple[Member, Array]:
+    step_all = jax.vmap(partial(train_step, recipe, place=place), in_axes=(None, 0))
+
+    def steps(shared: tuple[Any, Array], members: Member) -> tuple[Member, Array]:
         def step(index: Array, carried: tuple[Member, Array]) -> tuple[Member, Array]:
-            member, loss = train_step(recipe, shared[0], carried[0], place=place)
-            return member, carried[1].at[index].set(loss)
+            members, losses = step_all(shared[0], carried[0])
+            return members, carried[1].at[:, index].set(losses)
 
-        return jax.lax.fori_loop(0, shared[1], step, (member, jnp.zeros(MOST_STEPS_AT_ONCE, jnp.float32)))
+        losses = jnp.zeros((len(members.step), MOST_STEPS_AT_ONCE), jnp.float32)
+        return jax.lax.fori_loop(0, shared[1], step, (members, losses))
 
-    return _over_members(steps, mesh, donate_argnums=1)
+    return _over_mesh(steps, mesh, donate_argnums=1)
 
 
-def _over_members(function: Callable[[Any, Any], Any], mesh: Mesh, **options: Any) -> Callable[[Any, Any], Any]:
-    """Each row of the mesh vmaps over its own members. Along the row, the compiler divides the work."""
+def _over_mesh(function: Callable[[Any, Any], Any], mesh: Mesh, **options: Any) -> Callable[[Any, Any], Any]:
+    """Each row of the mesh runs `function` on its own members. Along the row, the compiler divides the work."""
     own = PartitionSpec(MEMBERS)
-    mapped = jax.vmap(function, in_axes=(None, 0))
     specs: Any = {"in_specs": (PartitionSpec(), own), "out_specs": own, "axis_names": {MEMBERS}}
-    sharded = jax.shard_map(mapped, mesh=mesh, check_vma=False, **specs)
+    sharded = jax.shard_map(function, mesh=mesh, check_vma=False, **specs)
     return jax.jit(sharded, out_shardings=jax.NamedSharding(mesh, own), **options)
 
 
