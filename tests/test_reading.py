@@ -245,6 +245,7 @@ TABLE = "sequence_id\tlabel\na\t01\nb\tNA\nç\tMüller's, x\n"
         TABLE.replace("\na", "\n>a some gene") + "extra\tother\n",
         gzip.compress(TABLE.encode(), mtime=0),
         TABLE.replace("01", "01\t"),
+        TABLE.replace(" ", "\xa0"),
         TABLE.replace("01", "01\ta remark"),
         "id;label;host\na;01;pig;\nb;NA;pig;\nç;Müller's, x;cow;\n",
         '"type"\n"a" "01"\n"b" NA\n"ç" "Müller\'s, x"\n',

@@ -144,3 +144,8 @@ def test_tiles_follow_the_strand_that_most_sequences_lie_on(genomes):
     clean, found = (cgrjax.regions(own, genomes.labels, Regions(substring=20)) for own in (genomes.sequences, mixed))
     assert all(found.tables[name] == clean.tables[name] for name in ("ranking", "substrings"))
     assert {row["sequence_id"] for row in found.tables["positions"] if row["strand"] == "-"} == turned
+
+
+def test_bounds_as_r_writes_them(tmp_path):
+    (tmp_path / "regions.csv").write_text("region,start,end\nA,1e+05,1.5e+07\n")
+    assert read_regions(tmp_path / "regions.csv", ["a"])[1].tolist() == [[[99_999, 15_000_000]]]

@@ -15,7 +15,7 @@ from cgrjax.results.classify import RankedRegions
 
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
-_WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \xa0\u202f]\d{3})+)([.,]0{1,2})?")
+_WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \u202f]\d{3})+)([.,]0{1,2})?")
 
 
 def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
@@ -44,6 +44,8 @@ def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
 
 def _whole_number(cell: str) -> int:
     """0 for anything else."""
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+\d\d", cell):  # R writes 100000 as 1e+05
+        return int(number) if (number := float(cell)).is_integer() else 0
     found = _WHOLE_NUMBER.fullmatch(cell)
     return int(re.sub(r"\D", "", found[1])) if found else 0
 
