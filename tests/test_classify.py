@@ -259,3 +259,10 @@ def test_saved_models_still_load_and_predict_the_same(name):
 def test_naming_markers_needs_no_jax():
     code = "import sys, cgrjax; cgrjax.predict(*sys.argv[1:]); assert not {'jax', 'sklearn'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, SAVED / "markers", SAVED / "queries.fasta"], check=True)
+
+
+def test_a_label_with_only_copies_is_noted_as_untested(genomes):
+    first, second = list(genomes.sequences.values())[:2]
+    labels = dict(zip("abcd", "xxyy", strict=True))
+    result = cgrjax.train(dict(zip("abcd", [first, first, second, second], strict=True)), labels)
+    assert all("no other reference has its label" in note for note in result.notes)

@@ -25,6 +25,8 @@ from cgrjax.results import UNASSIGNED, Assignments, Model
 from cgrjax.results.classify import Evaluation
 from cgrjax.sequences import Codes, Sequences, why_unusable
 
+ALONE = "held out, and no other reference has its label, copies aside"
+
 
 def train(
     inputs: Inputs | Sequences,
@@ -57,13 +59,13 @@ def train(
     run.has_read(sequences.files, labels)
     classifier, verdicts = pipeline.fit(references.codes, references.classes, taxonomy.numbers(), config, seed)
     others = sorted(set(range(len(sequences))) - set(references.rows))
-    for row, answer in zip(
-        others, _name(classifier, taxonomy, config, [sequences.codes[r] for r in others]), strict=True
-    ):
+    named = _name(classifier, taxonomy, config, [sequences.codes[row] for row in others])
+    for row, answer in zip(others, named, strict=True):
         references.answers[row] = answer
     held_out = give_answers(verdicts, taxonomy, config)
-    for row in np.flatnonzero(np.bincount(references.classes)[references.classes] == 1).tolist():
-        note = "; ".join(filter(None, ["held out, and no other reference has its label", held_out[row].note]))
+    _, distinct = np.unique(pipeline.content_keys(references.codes, references.classes, seed), return_index=True)
+    for row in np.flatnonzero(np.bincount(references.classes[distinct])[references.classes] == 1).tolist():
+        note = "; ".join(filter(None, [ALONE, held_out[row].note]))
         held_out[row] = held_out[row]._replace(note=note)
     result = evaluate(references, held_out)
     run.lap("train")

@@ -129,7 +129,8 @@ def _split(path: Path, text: str) -> tuple[list[Cells], str]:
     if any(_SPACED_BY_R.match(line) for line in (lines[0], lines[-1])) and "\t" not in text:
         separator = " "
     try:
-        reader = csv.reader(io.StringIO(text.replace("\xa0", " "), newline=None), delimiter=separator, skipinitialspace=True)
+        stream = io.StringIO(text.replace("\xa0", " "), newline=None)
+        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
         return [cells for row in reader if any(cells := [cell.strip() for cell in row])], separator
     except csv.Error as error:
         raise DataError(f"{path}: the table is damaged ({error})") from error
