@@ -94,7 +94,7 @@ def test_other_formats(save, form):
 @pytest.mark.parametrize(
     ("options", "matrix"),
     [
-        ("", "one ACGUACGT{AG}(CT)\n'two' GGCC[an old; remark]TTAARY"),
+        ("", "one ACGUACGT{AG}(CT)\n'two' GGCC[an [old]; remark]TTAARY"),
         ("interleave", "one ACGTA\ntwo GGCCT\n\none CGTNN\ntwo TAARY"),
         ("missing=* matchchar=:", "one\nACGTA\nCGT**\ntwo\nGGCCT\nTAARY"),
     ],
@@ -108,6 +108,13 @@ def test_nexus_dialects(save, options, matrix):
         letters(save(text.replace("two", "one")))
     with pytest.raises(DataError, match="2 rows of 10 columns"):
         letters(save(text.replace("TAARY", "")))
+
+
+def test_a_declared_match_character_is_filled_in_any_row(save):
+    text = '#NEXUS begin data; dimensions ntax=3 nchar=4; format matchchar=.; matrix\n"a" ACGT\nb ACGA\nc A.-.;end;'
+    assert letters(save(text)) == {"a": "ACGT", "b": "ACGA", "c": "ACT"}
+    with pytest.raises(DataError, match="several matrices"):
+        letters(save(text * 2))
 
 
 def test_genbank_without_accessions(save):
@@ -138,8 +145,9 @@ def test_several_files_and_folders(save, tmp_path):
 
 
 def test_a_folder_includes_linked_folders_and_not_earlier_results(save, run, tmp_path):
-    save(">one\n" + "ACGTT" * 20, "in/x.fasta.txt"), save(">two\n" + "GGCAT" * 20, "elsewhere/y.fst")
+    save(">one\n" + "ACGTT" * 20, "in/x.fasta.txt"), save(">two\n" + "GGCAT" * 20, "elsewhere/y.fa")
     (tmp_path / "in/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "in/again").symlink_to(tmp_path / "elsewhere"), (tmp_path / "in/loop").symlink_to(tmp_path)
     save("notes", "in/readme.txt")
     for _ in range(2):
         status, out, err = run("otu", tmp_path / "in", "--identity", 1, "--out", tmp_path / "in/out", "--force")
@@ -273,6 +281,21 @@ def test_row_numbers_are_not_taken_for_numeric_ids(save):
     assert read_labels(table, Origin(["1", "2", "3", "4"])) == ["a", "b", None, "d"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sample,label,plate\n1,a,2\n2,b,2\n3,c,3\n",
+        ",label,age\n1,a,3\n2,b,3\n3,c,1\n",
+        "no,sequence_id,label\n1,3,c\n2,2,b\n3,1,a\n",
+        "id\tlabel\n7\t1\ta\n8\t2\tb\n9\t3\tc\nn = 3\n",
+        "id\tlabel\n1\ta\tnote\n2\tb\tnote\n3\tc\tnote\n",
+        '"Table 1" samples\nid,label\n1,a\n2,b\n3,c\n',
+    ],
+)
+def test_the_id_column_among_other_numbers(save, content):
+    assert read_labels(save(content), Origin(["1", "2", "3"])) == ["a", "b", "c"]
+
+
 def test_a_table_may_leave_out_the_sizes_in_ids(save):
     assert read_labels(save("a\tp\nb;size=2\tq\n"), Origin(["a;size=9;", "b;size=2"])) == ["p", "q"]
 
@@ -300,6 +323,8 @@ def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
         ("id,note,label\na,wet, cold,p\nb,dry,q\n", "row of 'a' has 4 cells, and the header 3"),
         (gzip.compress(TABLE.encode(), mtime=0)[:12] + bytes(40), "input: the file is cut off or damaged"),
         (lzma.compress(TABLE.encode())[:30] + bytes(40), "input: the file is cut off or damaged"),
+        ('id\tlabel\tx\ty\tz\na\t"p\nb\tq\n', "quote in the row of 'a' is not closed"),
+        ("name,label,mate\na,p,b\nb,q,a\n", "both 'name' and 'mate' match the ids"),
         ("a\nb\n", "no row with an id and a label"),
         (b"PK\3\4\0\0\x90\x81", "not a text table"),
     ],

@@ -138,8 +138,9 @@ def test_spectrograms_and_posteriors_follow_the_windows():
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
-def test_tiles_follow_the_strand_that_most_sequences_lie_on(genomes):
-    turned = set(list(genomes.sequences)[::3])
+@pytest.mark.parametrize("whole_class", [False, True])
+def test_tiles_follow_the_strand_that_most_sequences_lie_on(genomes, whole_class):
+    turned = {i for i, x in genomes.labels.items() if x == "group1"} if whole_class else set(list(genomes.labels)[::3])
     mixed = {i: decode(reverse_complement(encode(x))) if i in turned else x for i, x in genomes.sequences.items()}
     clean, found = (cgrjax.regions(own, genomes.labels, Regions(substring=20)) for own in (genomes.sequences, mixed))
     assert all(found.tables[name] == clean.tables[name] for name in ("ranking", "substrings"))

@@ -20,7 +20,7 @@ RECORD = "run.json"
 
 
 _FILE_SUFFIX = re.compile(
-    r"(\.(fa|fas|fasta|fst|fna|ffn|frn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbf|gbff|genbank|embl|aln|clustal|clw"
+    r"(\.(fa|fas|fasta|fna|ffn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbff|genbank|embl|aln|clustal|clw"
     r"|sto|stk|stockholm|phy|phylip|nex|nxs|nexus)(\.txt)?)?(\.(gz|bgz|bz2|xz|zst))?$",
     re.IGNORECASE,
 )
@@ -60,7 +60,7 @@ def listed_results(folder: Path) -> tuple[str, set[Path]]:
     """The command whose results the folder holds, if any, and the files in it that its record claims."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        command, paths = record["command"], {folder / name for name in record["files"]}
+        command, paths = record["command"], {folder / name for name in record["files"] if record["format_version"]}
     except (OSError, ValueError, KeyError, TypeError):
         return "", set()
     return command, {path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())}
@@ -78,15 +78,27 @@ def safe_stem(number: int, name: str) -> str:
 
 def _sequence_files(folder: Path) -> list[Path]:
     """Those with a usual suffix. What an earlier run wrote among them is no input, unless there is no other."""
-    paths, written = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        paths += [Path(parent, name) for name in names if not name.startswith(".")]
-        command, results = listed_results(Path(parent))
-        written |= set() if command in ("", "simulate") else {*results, Path(parent, RECORD)}
+    paths, written = list(_walk(folder, [folder.resolve()])), set()
+    for record in (path for path in paths if path.name == RECORD):
+        command, results = listed_results(record.parent)
+        written |= set() if command in ("", "simulate") else {*results, record}
     usual = {path for path in paths if (suffix := _FILE_SUFFIX.search(path.name)) and suffix[1]}
     if not usual:
         raise DataError(f"{folder}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")
     if others := set(paths) - usual - written:
         log.info(f"Passed over {len(others):,} files without a sequence file's suffix, such as {min(others)}.")
     return sorted(usual - written or usual)
+
+
+def _walk(folder: Path, roots: list[Path]) -> Iterator[Path]:
+    """The files that are not hidden. A link is followed if its folder overlaps none of the `roots`, and joins them."""
+    for path in sorted(folder.glob("[!.]*")):
+        if not path.is_dir():
+            yield path
+        elif not os.access(path, os.R_OK):
+            log.info(f"Passed over {path}, which cannot be read.")
+        elif not path.is_symlink():
+            yield from _walk(path, roots)
+        elif not any((real := path.resolve()).is_relative_to(root) or root.is_relative_to(real) for root in roots):
+            roots.append(path.resolve())
+            yield from _walk(path, roots)

@@ -7,12 +7,13 @@ as hCoV-19/x or with MrBayes's codon sets.
 import re
 from collections.abc import Callable, Iterator
 
+from cgrjax.errors import DataError
+
 Rows = list[tuple[str, str]]
 Splitter = Callable[[str], tuple[str, str]]
 
-_NEXUS_MARKS = {"gap": "-", "missing": "?", "matchchar": "."}
-_QUOTED = r"'(?:[^'\n]|'')*'"
-_NEXUS_COMMENT = re.compile(rf"((?<!\w){_QUOTED})|\[[^\]]*\]")
+_QUOTED = r"""(?:'(?:[^'\n]|'')*'|"[^"\n]*")"""
+_NEXUS_COMMENT = re.compile(rf"((?<!\w){_QUOTED})|\[(?:[^\[\]]|\[[^\[\]]*\])*+\]")
 _NEXUS_MATRIX = re.compile(rf"\bdimensions\b[^;]*\bnchar\b.*?;\s*matrix\b((?:{_QUOTED}|[^;])*+);", re.I | re.S)
 
 
@@ -32,7 +33,7 @@ def parse_phylip(text: str) -> Rows:
 
 
 def parse_nexus(text: str) -> Rows:
-    """(name, letters) of each row of the first matrix. A choice of bases, such as {AG}, becomes N.
+    """(name, letters) of each row of the matrix. A choice of bases, such as {AG}, becomes N.
 
     >>> parse_nexus("#NEXUS begin data; dimensions ntax=2 nchar=3; matrix\\n'a 1' A{AG}[note]T\\nb/2 ACT;")
     [('a_1', 'ANT'), ('b/2', 'ACT')]
@@ -40,6 +41,8 @@ def parse_nexus(text: str) -> Rows:
     text = _NEXUS_COMMENT.sub(lambda found: found[1] or "", text)
     if not (matrix := _NEXUS_MATRIX.search(text)):
         raise ValueError("it holds no whole matrix of sequences")
+    if _NEXUS_MATRIX.search(text, matrix.end()):
+        raise DataError("the file holds several matrices; save each in a file of its own")
     pairs = re.findall(r"(\w+)\s*=\s*[\"']?([^\s;\"']+)", text[: matrix.start(1)])
     options = {name.lower(): value for name, value in pairs}
     lines, width = [line.strip() for line in matrix[1].splitlines() if line.strip()], int(options["nchar"])
@@ -50,7 +53,10 @@ def parse_nexus(text: str) -> Rows:
         rows = list(_sequential(lines, _name_of_nexus, width))
     if len(rows) != count or any(len(letters) != width for _, letters in rows):
         raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its dimensions give")
-    marks = {ord(options[name][0]): ours for name, ours in _NEXUS_MARKS.items() if name in options}
+    marks = str.maketrans({options.get("missing", "?")[0]: "?", options.get("gap", "-")[0]: "-", "-": "-"})
+    if match := options.get("matchchar"):
+        runs, first = re.compile(f"{re.escape(match)}+"), rows[0][1]
+        rows = [(name, runs.sub(lambda run: first[run.start() : run.end()], letters)) for name, letters in rows]
     return [(name, letters.translate(marks)) for name, letters in rows]
 
 

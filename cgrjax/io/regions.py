@@ -9,10 +9,11 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.errors import DataError
 from cgrjax.io.files import safe_stem
-from cgrjax.io.tables import ID_NAMES, read_rows
+from cgrjax.io.rows import ID_NAMES, read_rows
 from cgrjax.io.text import write_tables
 from cgrjax.results.classify import RankedRegions
 
+COLUMNS = {"region", "start", "end"}
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
 _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \u202f]\d{3})+)([.,]0{1,2})?")
@@ -20,9 +21,9 @@ _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \u202f]\d{3})+)([.,]0{1,2})?")
 
 def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     """The regions' names, and their bounds [n, regions, 2] from 0 with the end left out; (0, 0) where there is none."""
-    header, *rows = read_rows(path, ["start"])
+    header, *rows = read_rows(path, COLUMNS)
     header = [cell.casefold().replace(" ", "_") for cell in header]
-    if not {"region", "start", "end"} <= set(header):
+    if not set(header) >= COLUMNS:
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
     places = {name: row for row, name in enumerate(ids)}
     bounds: dict[str, Ints] = {}

@@ -1,22 +1,14 @@
-"""Tables as people, spreadsheets and R save them."""
+"""Tables about sequences: which column holds the ids, and which the labels."""
 
-import csv
-import io
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import filterfalse
 from pathlib import Path
 
 from cgrjax.errors import DataError
-from cgrjax.io.files import open_input
+from cgrjax.io.rows import ID_NAMES, Cells, read_rows
 
-ID_NAMES = ("sequence_id", "id")
 LABEL_NAMES = ("label", "cluster_id", "cluster")
-MOST_TITLE_ROWS = 20
-_SPACED_BY_R = re.compile(r'"[^"]*" [^\s,;]')
-
-Cells = list[str]
 
 
 @dataclass(frozen=True)
@@ -55,13 +47,7 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
         # A cell may hold a whole header line.
         return cell if cell in known or ids is None else "".join(cell.removeprefix(">").split()[:1])
 
-    def fitness(cells: Cells) -> tuple[float, bool, bool]:
-        heading, matches, index = cells[0].casefold(), len(known & set(map(as_id, cells))), _is_index(cells)
-        # Where the ids are numbers, row numbers match them too.
-        row_numbers = heading not in ID_NAMES and (index or not heading)
-        return matches / (2 if row_numbers else 1), heading in ID_NAMES, not index and heading not in LABEL_NAMES
-
-    id_column = max(columns, key=fitness)
+    id_column = _find_ids(path, columns, lambda cells: len(known & set(map(as_id, cells))))
     keys = list(map(as_id, id_column))
     if known and known.isdisjoint(keys):
         raise DataError(
@@ -75,62 +61,27 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     return Table(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
 
 
+def _find_ids(path: Path, columns: list[Cells], matches: Callable[[Cells], int]) -> Cells:
+    """The column with most matches. Where the ids are numbers, row numbers match them too, and the headings decide."""
+
+    def stands_in_for(cells: Cells, numbers: Cells) -> bool:
+        heading, unique = cells[0].casefold(), len(set(cells)) == len(cells)
+        likelier = heading in ID_NAMES or (unique and heading not in ("", *LABEL_NAMES) and not numbers[0])
+        return cells is not numbers and likelier and 2 * matches(cells) >= matches(numbers) > 0
+
+    def is_row_numbers(cells: Cells) -> bool:
+        numbers = _is_index(cells) or (not cells[0] and "".join(cells).isdecimal())
+        return numbers and cells[0].casefold() not in ID_NAMES and any(stands_in_for(own, cells) for own in columns)
+
+    def fitness(cells: Cells) -> tuple[int, bool, bool]:
+        return matches(cells), cells[0].casefold() in ID_NAMES, cells[0].casefold() not in LABEL_NAMES
+
+    candidates = sorted(filterfalse(is_row_numbers, columns), key=_is_index)
+    best = max(candidates, key=fitness)
+    if matches(best) and (ties := [own for own in candidates if fitness(own) == fitness(best) and own[1:] != best[1:]]):
+        raise DataError(f"{path}: both {best[0]!r} and {ties[0][0]!r} match the ids; name the right column sequence_id")
+    return best
+
+
 def _is_index(cells: Cells) -> bool:
     return any(cells[1:] == list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1))
-
-
-def read_rows(path: Path, headings: Collection[str], ids: Collection[str] = ()) -> list[Cells]:
-    """The header and the filled rows below it, all of one length, with their cells trimmed.
-
-    The header is the first row of two or more cells, unless one above the `ids` holds one of the `headings`.
-    """
-    rows, separator = _split(path, _read_text(path))
-    wide = [place for place, row in enumerate(rows) if sum(map(bool, row)) > 1]
-    above = takewhile(lambda place: not any(cell in ids for cell in rows[place]), wide[:MOST_TITLE_ROWS])
-    named = [place for place in above if any(cell.lstrip("# ").casefold() in headings for cell in rows[place])]
-    starts = sorted(named, key=lambda place: _is_comment(rows[place])) + [p for p in wide if not _is_comment(rows[p])]
-    if not starts:
-        raise DataError(f"{path}: found no row with an id and a label, separated by a tab, comma or semicolon")
-    header, body = rows[starts[0]], [row for row in rows[starts[0] + 1 :] if not _is_comment(row)]
-    header[0] = header[0].removeprefix("# ")
-    if all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
-        header.insert(0, "")  # R writes no heading over its row names
-    for row in body:
-        if any("\n" in cell and cell.count(separator) >= len(header) - 1 for cell in row):
-            raise DataError(f"{path}: a quote in the row of {row[0][:20]!r} is not closed")
-        if any(row[len(header) :]) and separator != "\t":
-            raise DataError(
-                f"{path}: the row of {row[0][:20]!r} has {len(row)} cells, and the header {len(header)}; "
-                f"put a cell that holds {separator!r} in double quotes"
-            )
-    return [(row + [""] * len(header))[: len(header)] for row in (header, *body)]
-
-
-def _is_comment(row: Cells) -> bool:
-    return row[0].startswith("# ")
-
-
-def _read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    if not path.exists() or path.is_dir():
-        raise DataError(f"{path}: no such file")
-    with open_input(path) as stream:
-        decoded = from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None or "\0" in str(decoded):
-        raise DataError(f"{path}: this is not a text table; save it as CSV or tab-separated text")
-    return str(decoded)
-
-
-def _split(path: Path, text: str) -> tuple[list[Cells], str]:
-    """The filled rows, and their separator: the mark that most lines hold."""
-    lines = text.strip().splitlines() or [""]
-    separator = max("\t;,", key=lambda mark: (sum(mark in line for line in lines), mark == "\t", -text.find(mark)))
-    if any(_SPACED_BY_R.match(line) for line in (lines[0], lines[-1])) and "\t" not in text:
-        separator = " "
-    try:
-        stream = io.StringIO(text.replace("\xa0", " "), newline=None)
-        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-        return [cells for row in reader if any(cells := [cell.strip() for cell in row])], separator
-    except csv.Error as error:
-        raise DataError(f"{path}: the table is damaged ({error})") from error

@@ -71,15 +71,14 @@ def _against_the_rest(sequences: Sequence[Codes]) -> np.ndarray:
         return np.convolve(codes & 3, 4 ** np.arange(STRAND_WORD), "valid")
 
     holders, flipped = np.zeros(4**STRAND_WORD, np.int32), np.zeros(len(sequences), bool)
-    for codes in sequences:
-        holders[words(codes)] += 1
-    for _ in range(STRAND_ROUNDS):
+    # They enter one by one, or a class that is reversed as a whole would keep itself so.
+    for round_number in range(STRAND_ROUNDS):
         before = flipped.copy()
         for row, codes in enumerate(sequences):
             strands = words(codes), words(reverse_complement(codes))
-            holders[strands[int(flipped[row])]] -= 1
+            holders[strands[int(flipped[row])]] -= round_number > 0
             given, other = (holders[own].sum() for own in strands)
-            flipped[row] = other > 1.1 * given + STRAND_WORD  # chance turns none
+            flipped[row] = other > 1.2 * given + 2 * STRAND_WORD  # chance turns none
             holders[strands[int(flipped[row])]] += 1
         if (flipped == before).all():
             break
