@@ -26,25 +26,26 @@ def write_outbreak(folder: Path, size: int) -> None:
     cgrjax.simulate(Outbreak((size // STRAINS,) * STRAINS, defining=22, private=10), seed=1).write(folder)
 
 
-def best_of_several(*command: object) -> Cost:
-    """The quickest of several runs; a long one runs once."""
-    first = measure(*command)
-    return min([first, *(measure(*command) for _ in range((REPEATS - 1) * (first.seconds < LONG_SECONDS)))])
+def best_in_turns(commands: list[tuple[object, ...]]) -> list[Cost]:
+    """The quickest run of each. They take turns, since a machine's speed drifts; a long one runs once."""
+    best = [measure(*command) for command in commands]
+    for _ in range(REPEATS - 1):
+        pairs = zip(best, commands, strict=True)
+        best = [min(cost, measure(*command)) if cost.seconds < LONG_SECONDS else cost for cost, command in pairs]
+    return best
 
 
 def trials(folder: Path, sizes: list[int], routes: list[str]) -> Iterator[list[object]]:
-    fasta, labels, out = folder / "sequences.fasta", folder / "labels.tsv", folder / "out"
+    fasta, labels = folder / "sequences.fasta", folder / "labels.tsv"
     for size in sizes:
         with ProcessPoolExecutor(1) as pool:  # a child's peak memory starts from its parent's
             pool.submit(write_outbreak, folder, size).result()
-        for method in ["adaptive", *routes]:
-            cost = best_of_several(
-                *CGRJAX, "strains", fasta, "--clusters", STRAINS, "--method", method, "--out", out, "--force"
-            )
-            yield [f"{size:,}", f"cgrjax {method}", *cost, 100 * cgrjax.score(out, labels)["accuracy"]]
-        for route in routes * (size <= MAX_RECIPE_ROWS):
-            cost = best_of_several(*RECIPE, fasta, STRAINS, route, folder / "recipe.tsv")
-            yield [f"{size:,}", f"recipe {route}", *cost, 100 * cgrjax.score(folder / "recipe.tsv", labels)["accuracy"]]
+        ours = (*CGRJAX, "strains", fasta, "--clusters", STRAINS, "--force", "--method")
+        programs = {f"cgrjax {method}": (*ours, method, "--out") for method in ["adaptive", *routes]}
+        programs |= {f"recipe {r}": (*RECIPE, fasta, STRAINS, r) for r in routes if size <= MAX_RECIPE_ROWS}
+        costs = best_in_turns([(*command, folder / name) for name, command in programs.items()])
+        for name, cost in zip(programs, costs, strict=True):
+            yield [f"{size:,}", name, *cost, 100 * cgrjax.score(folder / name, labels)["accuracy"]]
 
 
 def main() -> None:

@@ -79,8 +79,7 @@ def strains(
     fit = _fit(sample, num_clusters, config, seed)
     run.lap("cluster")
     consensus = call_strains(sample, fit.groups)
-    profiles = Profiles.fit(sample, fit.groups, consensus.codes, typical)
-    placed = profiles.place(alignment, sample.rows, sample.states, fit.groups)
+    profiles, placed = Profiles.fit(sample, fit.groups, consensus.codes, typical)
     result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
     run.lap("describe")
     if truth:
@@ -101,7 +100,7 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     alignment = read_alignment(inputs, width=len(profiles.backbone))
     notes, _ = screen(alignment, profiles.backbone)
     rows = np.flatnonzero([not note for note in notes])
-    placed = profiles.place(alignment, rows, profiles.alleles.states(alignment, rows))
+    placed = profiles.place(alignment, rows)
     placed.groups[placed.far] = -1
     return _assign(alignment, rows, placed, notes), alignment.files
 

@@ -39,11 +39,11 @@ def read_alignment(inputs: Inputs | Alignment, *, width: int | None = None) -> A
         origin.descriptions.append(record.description)
         origin.files.extend([record.file] if record.file else [])
         if len(waiting) * len(codes) >= BLOCK:
-            planes += pack(np.stack(waiting)).data
+            planes += pack(np.array(waiting)).data
             waiting = []
     if width is None:
         raise DataError(f"{record.place} is empty, as is every other")
-    planes += pack(np.stack(waiting)).data if waiting else b""
+    planes += pack(np.array(waiting)).data if waiting else b""
     gaps = pack(encode_row(b"-" * width))
     rows = np.frombuffer(planes, np.uint64).reshape(-1, *gaps.shape)
     return Alignment(**vars(origin), planes=np.insert(rows, empty, gaps, axis=0) if empty else rows, width=width)

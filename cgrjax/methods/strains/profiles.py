@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cgrjax.alignment import Alignment, pack
 from cgrjax.arrays import Arrays, Floats, Ints
-from cgrjax.methods.strains.alleles import Alleles, Sample, States, frequencies
+from cgrjax.methods.strains.alleles import Alleles, Sample, frequencies
 from cgrjax.methods.strains.screening import UNRELATED
 from cgrjax.sequences import Codes
 
@@ -35,13 +35,18 @@ class Profiles(NamedTuple):
     backbone: Codes
 
     @classmethod
-    def fit(cls, sample: Sample, groups: Ints, consensus: Codes, typical: Codes) -> "Profiles":
-        """A strain's limit is twice the distance that 95 % of its rows keep to, or 95 % of all rows."""
-        differing, compared = _from_consensus(sample.alignment, sample.rows, groups, consensus)
+    def fit(cls, sample: Sample, groups: Ints, consensus: Codes, typical: Codes) -> tuple["Profiles", Placement]:
+        """The profiles, and how well the sample's own rows fit theirs.
+
+        A strain's limit is twice the distance that 95 % of its rows keep to, or 95 % of all rows.
+        """
+        differing, compared = distances = _from_consensus(sample.alignment, sample.rows, groups, consensus)
         shares = differing / np.maximum(compared, 1)
         radii = [np.quantile(shares[groups == group], 0.95) for group in range(len(consensus))]
         limits = 2 * np.maximum(radii, np.quantile(shares, 0.95)) + SLACK / np.median(compared)
-        return cls(sample.alleles, frequencies(sample.states, groups), consensus, limits.clip(max=UNRELATED), typical)
+        centres = frequencies(sample.states, groups)
+        profiles = cls(sample.alleles, centres, consensus, limits.clip(max=UNRELATED), typical)
+        return profiles, profiles._judge(groups, sample.alleles.misfits(sample.states, centres), distances)
 
     def to_arrays(self) -> Arrays:
         arrays = self._asdict()
@@ -51,20 +56,21 @@ class Profiles(NamedTuple):
     def from_arrays(cls, arrays: Arrays) -> "Profiles":
         return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
 
-    def place(self, alignment: Alignment, rows: Ints, states: States, groups: Ints | None = None) -> Placement:
-        """Put each row in its nearest strain, or judge how well it fits the one given.
+    def place(self, alignment: Alignment, rows: Ints) -> Placement:
+        """Put each row in its nearest strain."""
+        misfits = self.alleles.misfits(self.alleles.states(alignment, rows), self.frequencies)
+        groups = misfits.argmin(axis=1)
+        return self._judge(groups, misfits, _from_consensus(alignment, rows, groups, self.consensus))
 
-        Confidence is 1 if the row stands as clear of the next best strain as its strain's rows do, and 1/2 in a tie.
-        """
-        misfits = self.alleles.misfits(states, self.frequencies)
-        groups = misfits.argmin(axis=1) if groups is None else groups
-        own = misfits[np.arange(len(rows)), groups]
-        misfits[np.arange(len(rows)), groups] = np.inf
+    def _judge(self, groups: Ints, misfits: Floats, distances: NDArray[np.int32]) -> Placement:
+        """Confidence is 1 for a row as clear of the next best strain as its strain's rows are, and 1/2 in a tie."""
+        rows, (differing, compared) = np.arange(len(groups)), distances
+        own = misfits[rows, groups]
+        misfits[rows, groups] = np.inf
         if_known, if_carried = self.alleles.misfit_terms(self.frequencies)
         rivals, expected = misfits.argmin(axis=1), if_known.sum(axis=0) + self.frequencies @ if_carried
         usual_margins = (expected[groups, rivals] - expected[groups, groups]).clip(min=1e-6)
         margins = (misfits.min(axis=1) - own) / usual_margins
-        differing, compared = _from_consensus(alignment, rows, groups, self.consensus)
         confidence, far = (1 + margins.clip(-1, 1)) / 2, differing > self.limits[groups] * compared
         notes = [""] * len(rows)
         for row in np.flatnonzero(confidence < UNDECIDED):
