@@ -12,6 +12,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cgrjax.maths.devices import local_mesh, map_over_devices
+from cgrjax.runtime import count_cores
 from cgrjax.sequences import PAD, Codes
 
 BATCH_SIZE = 1 << 21
@@ -67,10 +68,10 @@ def map_batches(
     mapped, output_for = _plan(function, key is not None, tuple(options.items()))
     pieces = sorted(_cut(sequences, span), key=lambda piece: -len(piece[2]))
     running: deque[tuple[list[int], Array]] = deque()
-    done = 0
+    done, most_running = 0, min(count_cores(), 2)
     while done < len(pieces) or running:
-        # Packing the next batch overlaps with the devices' work on this one.
-        while done < len(pieces) and len(running) < 2:
+        # Packing the next batch overlaps with the devices' work on this one, if there is a core for it.
+        while done < len(pieces) and len(running) < most_running:
             width = _row_width(len(pieces[done][2]))
             num_rows = max(min(BATCH_SIZE // max(width, output_for(width).size), MOST_ROWS), 1) * local_mesh().size
             batch, done = pieces[done : done + num_rows], done + num_rows
