@@ -24,12 +24,8 @@ def read_rows(path: Path, headings: Collection[str], ids: Collection[str] = ()) 
     header, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row)]
     header = [""] * _has_row_names(header, body, ids) + [header[0].removeprefix("# "), *header[1:]]
     for row in body:
-        for cell in row:
-            # A note may run over several lines, but it does not look like further rows.
-            if "\n" in cell and separator in cell:
-                parts = [part.strip() for part in cell.replace("\n", separator).split(separator)]
-                if separator == "\t" or cell.count(separator) >= len(header) - 1 or any(part in ids for part in parts):
-                    raise DataError(f"{path}: a quote in the row of {row[0][:20]!r} is not closed")
+        if any("\n" in cell and _holds_rows(cell, separator, len(header), ids) for cell in row):
+            raise DataError(f"{path}: a quote in the row of {row[0][:20]!r} is not closed")
         if any(row[len(header) :]) and separator != "\t":
             raise DataError(
                 f"{path}: the row of {row[0][:20]!r} has {len(row)} cells, and the header {len(header)}; "
@@ -58,6 +54,14 @@ def _has_row_names(header: Cells, body: list[Cells], ids: Collection[str]) -> bo
         if heading.casefold() in ID_NAMES and (under or after):
             return 2 * after >= under
     return any(row[-1] for row in longer)
+
+
+def _holds_rows(cell: str, separator: str, width: int, ids: Collection[str]) -> bool:
+    """Whether a cell of several lines looks like rows that an open quote swallowed, and not like a note."""
+    if separator not in cell:
+        return False
+    parts = cell.replace("\n", separator).split(separator)
+    return separator == "\t" or cell.count(separator) >= width - 1 or any(part.strip() in ids for part in parts)
 
 
 def _is_comment(row: Cells) -> bool:

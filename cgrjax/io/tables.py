@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from itertools import filterfalse
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from cgrjax.errors import DataError
 from cgrjax.io.rows import ID_NAMES, Cells, read_rows
 
 LABEL_NAMES = ("label", "cluster_id", "cluster")
+
+Column = tuple[str, ...]
+"""With its heading first."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,13 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     """Read a table whose id column is the one that matches `ids` best; without them, its name or place tells."""
     known = set(ids or ())
     rows = read_rows(path, ID_NAMES + LABEL_NAMES, known)
-    columns = [list(cells) for cells in zip(*rows, strict=True) if any(cells)]
+    columns = list(filter(any, zip(*rows, strict=True)))
 
     def as_id(cell: str) -> str:
         # A cell may hold a whole header line.
         return cell if cell in known or ids is None else "".join(cell.removeprefix(">").split()[:1])
 
-    id_column = _find_ids(path, columns, lambda cells: len(known & set(map(as_id, cells))))
+    id_column = _find_ids(path, columns, cache(lambda cells: len(known.intersection(map(as_id, cells)))))
     keys = list(map(as_id, id_column))
     if known and known.isdisjoint(keys):
         raise DataError(
@@ -61,19 +65,20 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     return Table(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
 
 
-def _find_ids(path: Path, columns: list[Cells], matches: Callable[[Cells], int]) -> Cells:
+def _find_ids(path: Path, columns: list[Column], matches: Callable[[Column], int]) -> Column:
     """The column with most matches. Where the ids are numbers, row numbers match them too, and the headings decide."""
 
-    def stands_in_for(cells: Cells, numbers: Cells) -> bool:
+    def stands_in_for(cells: Column, numbers: Column) -> bool:
+        if cells is numbers or not 2 * matches(cells) >= matches(numbers) > 0:
+            return False
         heading, unique = cells[0].casefold(), len(set(cells)) == len(cells)
-        likelier = heading in ID_NAMES or (unique and heading not in ("", *LABEL_NAMES) and not numbers[0])
-        return cells is not numbers and likelier and 2 * matches(cells) >= matches(numbers) > 0
+        return heading in ID_NAMES or (unique and heading not in ("", *LABEL_NAMES) and not numbers[0])
 
-    def is_row_numbers(cells: Cells) -> bool:
+    def is_row_numbers(cells: Column) -> bool:
         numbers = _is_index(cells) or (not cells[0] and "".join(cells).isdecimal())
         return numbers and cells[0].casefold() not in ID_NAMES and any(stands_in_for(own, cells) for own in columns)
 
-    def fitness(cells: Cells) -> tuple[int, bool, bool]:
+    def fitness(cells: Column) -> tuple[int, bool, bool]:
         return matches(cells), cells[0].casefold() in ID_NAMES, cells[0].casefold() not in LABEL_NAMES
 
     candidates = sorted(filterfalse(is_row_numbers, columns), key=_is_index)
@@ -83,5 +88,5 @@ def _find_ids(path: Path, columns: list[Cells], matches: Callable[[Cells], int])
     return best
 
 
-def _is_index(cells: Cells) -> bool:
-    return any(cells[1:] == list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1))
+def _is_index(cells: Column) -> bool:
+    return any(all(cell == str(number) for number, cell in enumerate(cells[1:], start)) for start in (0, 1))
