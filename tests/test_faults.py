@@ -109,3 +109,15 @@ def test_every_command_refuses_a_bad_file_in_one_line(run, tmp_path, command, co
         (tmp_path / "bad.fa").write_bytes(content)
     status, _, err = run(command, tmp_path / "bad.fa", *FLAGS[command], "--out", tmp_path / "out")
     assert status == 1 and err.count("\n") == 1 and "bad.fa" in err and not (tmp_path / "out").exists()
+
+
+def test_one_thread_leaves_one_device_and_one_thread_in_each_pool(fasta, tmp_path):
+    code = f"""
+import os
+os.environ.pop("JAX_NUM_CPU_DEVICES", None), os.environ.pop("XLA_FLAGS", None)
+from cgrjax.cli.main import main
+assert main(["cluster", {str(fasta)!r}, "--method", "graph", "--threads", "1", "--out", {str(tmp_path / "out")!r}]) == 0
+import jax, threadpoolctl
+print(len(jax.devices("cpu")), {{pool["num_threads"] for pool in threadpoolctl.threadpool_info()}})
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("1 {1}\n")

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_samples
 from sklearn.metrics.pairwise import cosine_similarity, euclidean_distances
 
-from cgrjax.maths import graph, merging
+from cgrjax.maths import graph, merging, similarity
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.kmeans import kmeans
 from cgrjax.maths.similarity import BLOCK_ROWS, centred_similarity, cosines_among, distance
@@ -121,3 +121,9 @@ def test_repeats_merge_whatever_their_strand_and_order(texts):
     assert all(distinct[place].tobytes() == min(own) for place, own in zip(places, spellings, strict=True))
     assert len(distinct) == len(set(map(min, spellings)))
     assert np.array_equal(merge_repeats([reverse_complement(own) for own in codes[::-1]])[1][::-1], places)
+
+
+def test_products_of_bytes_are_exact():
+    vectors = np.random.default_rng(0).integers(-127, 128, (130, 500), dtype=np.int8)
+    blocks, wide = similarity.as_blocks([vectors]), vectors.astype(int)
+    np.testing.assert_array_equal(similarity.products_with(blocks[0], blocks)[0, :, :130], wide[:128] @ wide.T)

@@ -7,7 +7,9 @@ import lzma
 import os
 import re
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 from Bio import SeqIO, bgzf
 from Bio.Seq import Seq
@@ -16,11 +18,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from cgrjax import DataError, UsageError, read_sequences
+from cgrjax import DataError, UsageError, read_sequences, score
 from cgrjax.api.references import read_references
 from cgrjax.configs.common import Labels
 from cgrjax.io import formats
 from cgrjax.io.labels import read_labels
+from cgrjax.results import Assignments
 from cgrjax.sequences import Origin, decode, split_contigs
 
 CLEAN = b">one first\nACGTACGTNN\n>two\nGGCCTTAARY\n"
@@ -341,3 +344,14 @@ def test_the_separator_is_not_a_mark_inside_the_labels(save):
 
 def test_a_named_label_column(save):
     assert read_labels(Labels(save("id,genus,family\na,p,q\n"), "Family"), ORIGIN) == ["q", None, None]
+
+
+def test_score_takes_a_result_and_numbers_as_ids():
+    result = Assignments(["0", "1", "2"], ["1", "1", "2"], np.ones(3), [""] * 3)
+    labels = {0: "a", 1: "b", 2: "b"}
+    assert score(result, labels)["accuracy"] == score({0: 1, 1: 1, 2: 2}, labels)["accuracy"] == 2 / 3
+
+
+def test_standard_input_has_no_folder_to_label_it():
+    with pytest.raises(DataError, match="no sequence has a label"):
+        read_labels(Labels(labels_from="folder"), Origin(["a"], [""], [Path("-")]))
