@@ -54,6 +54,8 @@ def export_features(
     for supervectors `mixture.tsv`. The values are then mapped from that file, so they need not fit in memory.
     """
     settings = settings or Words()
+    known = isinstance(settings, Words | Spectra | WholeSpectrum)
+    require(known, f"the settings must come from cgrjax.configs.features, unlike {settings!r}")
     drawable = out and isinstance(settings, Words) and settings.kind == "fcgr"
     require(drawable or not images, "--images needs --kind fcgr and a folder to write to")
     check_seed(seed)

@@ -1,9 +1,9 @@
 """What `cgrjax features` exports."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal
 
-from cgrjax.configs.common import MAX_SPAN, check_k
+from cgrjax.configs.common import MAX_SPAN, Settings, check_k
 from cgrjax.errors import require
 
 MapName = Literal[
@@ -13,7 +13,7 @@ MapName = Literal[
 
 
 @dataclass(frozen=True)
-class Words:
+class Words(Settings):
     """Counts of words, as vectors or as images."""
 
     kind: Literal["fcgr", "counts"] = "fcgr"
@@ -50,13 +50,12 @@ def check_pattern(pattern: str) -> None:
 
 
 @dataclass(frozen=True)
-class Signal:
+class Signal(Settings):
     mapping: MapName = "PP"
     """How bases become numbers. PP gives purines -1 and pyrimidines 1."""
 
     def __post_init__(self) -> None:
-        names = get_args(MapName)
-        require(self.mapping in names, f"unknown numeric map {self.mapping!r}; choose from {', '.join(names)}")
+        """The map is a choice, which `Settings` checks. Subclasses check their ranges here."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import ClassVar, Literal
 
+from cgrjax.configs.common import Settings
 from cgrjax.errors import require
 
 Molecule = Literal["auto", "dna", "protein"]
@@ -15,7 +16,7 @@ LOWEST_IDENTITY = {"dna": 0.7, "protein": 0.2}
 
 
 @dataclass(frozen=True)
-class OtuMethod:
+class OtuMethod(Settings):
     name: ClassVar[str]
 
 
@@ -54,9 +55,6 @@ class Ordered(OtuMethod):
     order: Literal["length", "input", "greedy"] = "length"
     """How sequences are visited: by falling length, as they were read, or grouped by a loose greedy pass."""
 
-    def __post_init__(self) -> None:
-        require(self.order in ("length", "input", "greedy"), "--order must be length, input or greedy")
-
 
 @dataclass(frozen=True)
 class Greedy(Ordered):
@@ -77,10 +75,7 @@ class Mlc1(Ordered):
     """What stands for a group: the most central of ten members or of all, or the member that founded it."""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require(self.blocks > 0, "--blocks must be at least 1")
-        known = self.representative in ("almost-central", "central", "first")
-        require(known, "--representative must be almost-central, central or first")
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from cgrjax.configs.common import Settings
 from cgrjax.errors import require
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Settings):
     """Clusters of genomes that descend from one random ancestor."""
 
     clusters: int = 4
@@ -31,7 +32,7 @@ class Simulation:
 
 
 @dataclass(frozen=True)
-class Outbreak:
+class Outbreak(Settings):
     """Aligned genomes of strains that descend from one random ancestor, or from each other."""
 
     sizes: tuple[int, ...] = (80,) * 5

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from cgrjax.configs.common import Settings
 from cgrjax.errors import require
 
 MAX_STRAINS = 256
@@ -10,7 +11,7 @@ MAX_LEAVES = 5000
 
 
 @dataclass(frozen=True)
-class StrainMethod:
+class StrainMethod(Settings):
     name: ClassVar[str]
 
 
@@ -77,7 +78,7 @@ STRAIN_METHODS: dict[str, type[StrainMethod]] = {m.name: m for m in (Adaptive, S
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Settings):
     """How the trees are built."""
 
     tree: Literal["upgma", "nj"] = "upgma"
