@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, get_args
 
-from cgrjax.configs.common import check_k
+from cgrjax.configs.common import Settings, check_k
 from cgrjax.configs.features import Signal, Supervectors
 from cgrjax.errors import require
 
@@ -14,7 +14,7 @@ DEFAULT_FOLDS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyMethod:
+class ClassifyMethod(Settings):
     name: ClassVar[str]
 
     certain: float = 0.7

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from cgrjax.configs.common import Settings
 from cgrjax.errors import require
 
 FeatureName = Literal["spaced", "kmers", "supervectors", "mldsp"]
@@ -11,7 +12,7 @@ DEFAULT_LANDMARKS = 2048
 
 
 @dataclass(frozen=True)
-class ClusterMethod:
+class ClusterMethod(Settings):
     name: ClassVar[str]
     """Also the module in `cgrjax.methods` whose `fit` runs it."""
     sweepable: ClassVar[tuple[str, ...]] = ()
