@@ -171,7 +171,7 @@ def methods(args: argparse.Namespace) -> None:
 
 def studies(args: argparse.Namespace) -> None:
     records, labels = data = load(args.data, "its_yeast")
-    lineages = read_table(args.data / "its_yeast.tsv", records).rows
+    lineages = dict(read_table(args.data / "its_yeast.tsv", records).rows)
     ranked = sorted(zip(records, labels, strict=True), key=lambda pair: lineages[pair[0]][::-1])
     by_taxon = {name: records[name] for name, _ in ranked}, [label for _, label in ranked]
     trials = {f"{blocks} blocks": (data, Mlc(blocks=blocks)) for blocks in (2, 4, 10, 30)}

@@ -2,16 +2,19 @@
 
 import gzip
 import io
+import textwrap
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from Bio import AlignIO
 from conftest import fasta_text
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import cgrjax
 from cgrjax.alignment import compare_pairs, decode_row
+from cgrjax.io.matrices import parse_phylip
 
 ROWS = {"ref.1": "ACGTACGTAC-T", "b": "ACATACGTAN-T", "c": "ACGTACGTAC-T"}
 DOTTED = {"ref.1": "ACGTACGTAC-T", "b": "..A......N-.", "c": "............"}
@@ -67,6 +70,60 @@ def test_strict_phylip_names_touch_their_rows(tmp_path):
     assert letters(path) == {"Salmo_gair": "ACGT", "H._Sapiens": "AC-T"}
 
 
+@given(
+    st.integers(2, 9),
+    st.integers(1, 700),
+    st.sampled_from(["AB12340{}.1", "Salmo_gai{}", "s{}", "a_name_of_many_letters{}"]),
+    st.sampled_from([50, 60]),
+    st.booleans(),
+    st.sampled_from(["", " "]),
+)
+@example(3, 197, "AB12340{}.1", 60, False, " ")
+@example(3, 170, "AB12340{}.1", 60, False, " ")  # every line is full, so only the names' characters tell
+@example(3, 170, "AB12340{}.1", 60, True, " ")
+@settings(max_examples=200)
+def test_wrapped_phylip_in_either_dialect(count, width, name, wrap, interleaved, indent):
+    rng = np.random.default_rng(width)
+    rows = {name.format(row): "".join(rng.choice(list("ACGT"), width)) for row in range(count)}
+    lines = []
+    for row, (name, row_letters) in enumerate(rows.items()):
+        cuts = [0, *range(wrap - 10 * (width % 10 == 0), width, wrap), width]
+        for block, (start, end) in enumerate(pairwise(cuts)):
+            groups = " ".join(textwrap.wrap(row_letters[start:end], 10))
+            lines.append(((block, row) if interleaved else (row, block), f"{indent if block else name + '  '}{groups}"))
+    assert dict(parse_phylip("\n".join([f" {count} {width}", *(line for _, line in sorted(lines))]))) == rows
+
+
+def test_phylip_that_reads_both_ways_is_refused():
+    with pytest.raises(cgrjax.DataError, match="sequential or interleaved"):
+        parse_phylip("2 12\nACGT ACGT\nTTTT ACGT\nGGGG ACGT\nCCCC ACGT\n")
+
+
+BLOCKS = "ref.1  ACGTAC\nb      ACATAC\nc      ACGTAC\n       ** ***\n\nref.1  GTAC-T\nb      GTAN-T\nc      GTAC-T\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "MSAPROBS version 0.9.7 multiple sequence alignment\n\n" + BLOCKS,
+        "CLUSTAL format alignment by MAFFT FFT-NS-2 (v7.505)\n\n\n" + BLOCKS + "       ***\n",
+        "CLUSTAL O(1.2.4) multiple sequence alignment\n\n"
+        + BLOCKS.replace("AC\n", "AC\t6\n").replace("T\n", "T\t11\n"),
+        "CLUSTAL FORMAT for T-COFFEE Version_13, Nseq=3, Len=12\n\n" + BLOCKS.replace("** ***", ""),
+        "Kalign (2.0) alignment in ClustalW format\n\n" + BLOCKS.replace("b      ", "b "),
+        "Biopython 1.85 multiple sequence alignment\n" + BLOCKS.replace("\n\n", "\n").rstrip(),
+    ],
+)
+def test_clustal_as_aligners_write_it(tmp_path, text):
+    assert letters(in_file(tmp_path, text)) == ROWS
+
+
+def test_the_columns_of_a_clustal_file_are_counted_aloud(tmp_path, caplog):
+    caplog.set_level("INFO", "cgrjax")
+    cgrjax.read_sequences(in_file(tmp_path, "CLUSTAL W\n\n" + BLOCKS.split("\n\n")[0]))
+    assert "3 rows and 6 columns" in caplog.text
+
+
 def test_dots_are_gaps_where_rows_spell_their_matches():
     rows = {"a": "ACGTAC", "lost": "......", "b": "AC..AT"}
     assert letters(rows) == {"a": "ACGTAC", "lost": "------", "b": "AC--AT"}
@@ -90,6 +147,11 @@ def test_several_files_and_empty_records(tmp_path):
         (">a\nACGT\n>a\nACGT\n", "repeats an id"),
         (">a\n>b\n", "empty"),
         ("2 12\na ACGTACGTAC\nb ACGTACGTAC\n", "cut off"),
+        ("CLUSTAL\n\n" + BLOCKS[:-3], "in block 2, the rows 'ref.1' and 'c' differ in length"),
+        ("CLUSTAL\n\n" + BLOCKS[:-14], "block 2 does not have the rows of the first, from 'c' on"),
+        ("CLUSTAL\n\n" + BLOCKS + "d  GTAC-T\n", "block 2 does not have the rows of the first, from 'd' on"),
+        ("CLUSTAL\n\n" + BLOCKS.replace("c ", "b "), "repeats an id, in records 2 and 3"),
+        ("CLUSTAL\n\n", "holds no sequence"),
         ("# STOCKHOLM 1.0\na ACGU\nb ACGA\n", "cut off"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,9 @@ import pytest
 import cgrjax
 from cgrjax.api import simulate
 from cgrjax.cli.main import COMMANDS
+from cgrjax.configs.classify import Regions
+from cgrjax.configs.simulate import Outbreak
+from cgrjax.io.run import Run
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and resource limits")
 
@@ -46,7 +50,7 @@ def test_a_disk_that_fills_up(earlier):
     out, before = earlier
     setup = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
     done = run_after(setup, "simulate", "--seed", 1, "--out", out, "--force")
-    assert (done.returncode, done.stderr) == (1, "cgrjax: File too large\n")
+    assert (done.returncode, done.stderr) == (1, f"cgrjax: {out}/sequences.fasta: File too large\n")
     assert visible(out) == before and len(os.listdir(out)) == len(before)  # noqa: PTH208
 
 
@@ -68,6 +72,67 @@ def test_force_spares_the_files_of_another_command(earlier, run):
     out, before = earlier
     assert run("features", out / "sequences.fasta", "--k", 1, "--out", out, "--force")[0] == 0
     assert visible(out)["labels.tsv"] == before["labels.tsv"]
+
+
+def test_force_spares_an_input_that_bears_a_results_name(run, fasta, tmp_path, monkeypatch):
+    monkeypatch.setattr("cgrjax.api.otu.clustering.fit", None)  # the work must not start
+    (out := tmp_path / "out").mkdir()
+    fasta.replace(out / "centroids.fasta")
+    (tmp_path / "link").symlink_to(out)
+    before = visible(out)
+    for given in (out / "centroids.fasta", tmp_path / "link/centroids.fasta", out):
+        status, _, error = run("otu", given, "--identity", 0.9, "--out", out, "--force")
+        assert status == 1 and "centroids.fasta is an input" in error and visible(out) == before
+    with pytest.raises(cgrjax.DataError, match="is an input"):
+        cgrjax.otu(cgrjax.read_sequences(out), 0.9, out=out, force=True)
+
+
+@posix
+def test_force_spares_a_file_on_standard_input(fasta, tmp_path):
+    before = fasta.replace(tmp_path / "centroids.fasta").read_bytes()
+    with (tmp_path / "centroids.fasta").open() as stream:
+        words = ["otu", "-", "--identity", "0.9", "--out", tmp_path, "--force"]
+        done = subprocess.run([sys.executable, "-m", "cgrjax", *words], stdin=stream, capture_output=True)
+    assert done.returncode == 1 and (tmp_path / "centroids.fasta").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["assignments.tsv", "strains.tsv"])
+def test_force_spares_a_table_of_labels(name, tmp_path):
+    (table := tmp_path / name).write_text("id\tlabel\ngenome1\tx\n")
+    with pytest.raises(cgrjax.DataError, match=f"{name} is an input"):
+        cgrjax.strains(cgrjax.simulate(Outbreak((9, 9), 500)).sequences, labels=table, out=tmp_path, force=True)
+    assert visible(tmp_path) == {name: b"id\tlabel\ngenome1\tx\n"}
+
+
+def test_force_spares_a_file_that_a_setting_names(tmp_path):
+    (table := tmp_path / "ranking.tsv").write_text("mine")
+    run = Run("regions", tmp_path, force=True, regions=Regions(table=str(table)))
+    with pytest.raises(cgrjax.DataError, match="is an input"), run.saving() as folder:
+        (folder / "ranking.tsv").write_text("new")
+    assert table.read_text() == "mine"
+
+
+def test_an_earlier_result_that_was_read_is_refused_at_once_or_stays(tmp_path):
+    with Run("cluster", tmp_path, force=False).saving() as folder:
+        (folder / "clusters").mkdir()
+        for name in ("clusters/1.fasta", "clusters/2.tsv", "clusters/3.fasta", "levels.tsv"):
+            (folder / name).write_text("old")
+    run = Run("cluster", tmp_path, force=True)
+    with pytest.raises(cgrjax.DataError, match="is an input"):
+        run.has_read([], tmp_path / "levels.tsv")
+    run.has_read([tmp_path / "clusters/1.fasta"], tmp_path / "clusters/2.tsv")
+    with run.saving():
+        assert len(visible(tmp_path / "clusters")) == 3
+    assert visible(tmp_path / "clusters").keys() == {"1.fasta", "2.tsv"}
+
+
+@pytest.mark.parametrize("kind", ["tree", None, ["otu"], "cluster", "strains", "train"])
+def test_a_model_of_an_unknown_or_wrong_kind(kind, run, tmp_path):
+    model = shutil.copytree(Path(__file__).parent / "data/otu_model", tmp_path / "model")
+    description = json.loads((model / "model.json").read_text())
+    (model / "model.json").write_text(json.dumps(description | {"kind": kind}))
+    status, _, error = run("predict", model, model / "queries.fasta", "--out", tmp_path / "out", "--quiet")
+    assert status == 1 and error.count("\n") == 1 and "model" in error
 
 
 @posix

@@ -3,26 +3,35 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import re
+import shutil
 import sys
+import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 from Bio import SeqIO, bgzf
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
-from hypothesis import given
+from conftest import read_tsv
+from hypothesis import example, given
 from hypothesis import strategies as st
 from xopen import xopen
 
-from cgrjax import DataError, UsageError, read_sequences, score
+from cgrjax import DataError, UsageError, otu, read_alignment, read_sequences, score, strains
 from cgrjax.api.references import read_references
 from cgrjax.configs.common import Labels
 from cgrjax.io import formats
 from cgrjax.io.labels import read_labels
+from cgrjax.io.regions import read_regions
+from cgrjax.io.tables import read_table
+from cgrjax.io.text import write_table
 from cgrjax.results import Assignments
 from cgrjax.sequences import Origin, decode, split_contigs
 
@@ -158,6 +167,80 @@ def test_a_folder_includes_linked_folders_and_not_earlier_results(save, run, tmp
     assert list(letters(tmp_path / "in/out")) != []
 
 
+@pytest.mark.parametrize("name", ["x.fa.gz", "x.fa.bz2", "x.fa.xz", "x.fa.zst", "x.zip", "x.xlsx"])
+def test_the_content_tells_the_compression(save, name):
+    for pack in (bytes, gzip.compress, lzma.compress):
+        assert letters(save(pack(CLEAN), name)) == EXPECTED
+        assert read_labels(save(pack(TABLE.encode()), name), ORIGIN) == ORIGIN.descriptions
+
+
+ASSEMBLIES = {"GCF_000005845.2": "ACGTT" * 20, "GCF_000009045.1": "GGCAT" * 20}
+
+
+@pytest.fixture(params=["unpacked", "zipped", "ftp"])
+def download(request, save, tmp_path):
+    """NCBI's files of two genomes."""
+    for number, (accession, genome) in enumerate(ASSEMBLIES.items()):
+        folder, prefix = f"ncbi/ncbi_dataset/data/{accession}/", f"{accession}_ASM{number}v2_"
+        others = "ncbi/" + prefix if request.param == "ftp" else folder
+        record = SeqRecord(Seq(genome), f"NC_{number}.1", annotations={"molecule_type": "DNA"})
+        save(record.format("fasta"), ("ncbi/" if request.param == "ftp" else folder) + prefix + "genomic.fna")
+        save(record.format("genbank"), others + "genomic.gbff")
+        save(f">gene{number}\n{genome[:60]}\n", others + "cds_from_genomic.fna")
+        save(f">WP_{number}\nMKLEEQFILPWHHR\n", others + "protein.faa")
+    save("NCBI Datasets", "ncbi/README.md"), save(b"\0\5", "ncbi/__MACOSX/._x.fna")
+    if request.param == "zipped":
+        return Path(shutil.make_archive(tmp_path / "download", "zip", tmp_path / "ncbi"))
+    return tmp_path / "ncbi"
+
+
+def test_ncbis_download(download, tmp_path):
+    assert letters(download) == dict(zip(["NC_0.1", "NC_1.1"], ASSEMBLIES.values(), strict=True))
+    genomes = read_sequences(download, per_file=True)
+    assert read_labels(dict(zip(ASSEMBLIES, "xy", strict=True)), genomes) == ["x", "y"]
+    assert otu(download, 0.9, molecule="protein").ids == ["WP_0", "WP_1"]
+    assert otu(download, 0.9, out=tmp_path / "out").ids == ["NC_0.1", "NC_1.1"]
+    checksums = json.loads((tmp_path / "out/run.json").read_text())["inputs"]
+    assert len(checksums) == (2 if download.is_dir() else 1) and all(checksums.values())
+
+
+def test_a_genome_that_only_its_folder_names(save, tmp_path):
+    for accession, genome in ASSEMBLIES.items():
+        save(f">gene\n{genome}\n", f"{accession}/cds_from_genomic.fna")
+    assert letters(tmp_path, per_file=True) == ASSEMBLIES
+
+
+def test_a_zip_archive_that_is_damaged_or_holds_no_sequences(save, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("x.fa", CLEAN)
+    whole = (tmp_path / "a.zip").read_bytes()
+    assert letters(tmp_path / "a.zip") == EXPECTED
+    for content, message in [
+        (whole[:-30], "cut off"),
+        (whole.replace(b"GGCC", b"GGCA"), "x.fa: the file is cut off or damaged"),
+        (whole.replace(b"x.fa", b"x.md"), "this archive holds no sequence file"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            letters(save(content, f"{len(message)}.zip"))
+
+
+def test_a_repeated_id_is_found_in_both_places(save):
+    first, second = save(CLEAN, "a/x.fa"), save(b">p\nA\n>q\nA\n>two\nA\n", "b/x.fa")
+    with pytest.raises(
+        DataError, match=r"b/x.fa: .*'two'.* record 2 of .*a/x.fa and record 3 of this file.*--per-file"
+    ):
+        letters([first, second])
+    with pytest.raises(DataError, match=r"'one'.* records 1 and 3 of this file; ids must differ in their first word$"):
+        letters(save(CLEAN * 2))
+    with pytest.raises(DataError, match=r"b/x.fa: its name gives the id 'x', as does that of .*a/x.fa"):
+        letters([first, second], per_file=True)
+    with pytest.raises(DataError, match="given twice"):
+        letters([first, first.parent])
+    for without_the_flag in (partial(otu, identity=0.9), read_alignment):
+        with pytest.raises(DataError, match=r"first word$"):
+            without_the_flag([first, save(CLEAN)])
+
+
 def test_one_genome_for_each_file(save):
     genomes = read_sequences([save(CLEAN, "GCF_1.2.fna"), save(">one\nAC", "b.fa")], per_file=True)
     assert genomes.ids == ["GCF_1.2", "b"]
@@ -264,10 +347,113 @@ TABLE = "sequence_id\tlabel\na\t01\nb\tNA\nç\tMüller's, x\n"
         "# " + TABLE.replace("\n", "\tpig\n"),
         'Table 1, by type\nid,label,note\na,01,"two, short\nlines"\nb,NA,\nç,"Müller\'s, x",\n',
         TABLE.replace("\n", "\tpig\n") + "a\t01\tcow\n",
+        ',name,group\n0,a,01\n1,b,NA\n2,ç,"Müller\'s, x"\nTotal,,3\n',
     ],
 )
 def test_label_tables(save, content):
     assert read_labels(save(content), ORIGIN) == ORIGIN.descriptions
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("heading", ["#SampleID", "Feature ID", "sample-id", "#name", "name"])
+@pytest.mark.parametrize("comment", ["#made by\tme", "# made\tby\tme\ttoday", '#a 5\t"nail', "#x,y"])
+def test_qiime_tables_with_comments(save, separator, heading, comment, caplog):
+    caplog.set_level("INFO", "cgrjax")
+    rows = [f"{heading};site;Taxon", "#q2:types;categorical;categorical", "a;gut;x", "b;gut;y", "ç;soil;z"]
+    header, types, first, *rest = (row.replace(";", separator) for row in rows)
+    table = save("\n".join([comment, header, types, first, comment, *rest]))
+    assert read_labels(Labels(table, "Taxon"), ORIGIN) == ["x", "y", "z"] and not caplog.text
+
+
+def test_an_id_may_begin_like_a_comment_or_a_total(save):
+    table = save("#1\tx\n#2\ty\nTotal\ty\n")
+    assert read_labels(table, Origin(["#1", "#2", "Total"])) == ["x", "y", "y"]
+    assert read_table(save("id\tcluster\n#1\tx\nTotal\ty\n")).column() == {"#1": "x", "Total": "y"}
+
+
+def test_a_workbook(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me", "first"])
+    sheet = workbook.create_sheet("samples")
+    for row in [["My samples"], [], [None, "no.", "name", "group"], [None, 1, "a", "01"], [None, 2, 1001, 7]]:
+        sheet.append(row)
+    for row in [[None, 3, " ç ", "Müller's,\xa0x"], [None, 4, "d", 2.5], [None, 5, "e"], [None, "Total", None, 4]]:
+        sheet.append(row)
+    workbook.save(path := tmp_path / "labels.xlsx")
+    assert read_labels(path, Origin(["a", "1001", "ç", "d", "e"])) == ["01", "7", "Müller's, x", "2.5", None]
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(DataError, match=r"labels\.xlsx: .*nor a workbook"):
+        read_labels(path, ORIGIN)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("AB123400", "AB123400.1"),
+        ("AB123400;size=3", "AB123400.1"),
+        ("x", "x.fa"),
+        ("my genome", "my genome.fasta.gz"),
+        ("GCF_000005845.2", "GCF_000005845.2_ASM584v2_genomic"),
+        ("GCF_000005845", "GCF_000005845.2_ASM584v2_genomic.fna.gz"),
+        ("GCF_000005845.2_ASM584v2", "GCF_000005845.2_ASM584v2_genomic"),
+    ],
+)
+def test_an_id_with_more_parts_on_one_side(save, first, second):
+    for own, listed in [(first, second), (second, first)]:
+        origin = Origin([own, "b"])
+        for labels in (
+            save(f"name,group\n{listed},p\nb,q\n"),
+            save(f"{listed},p\nb,q\n", "bare"),
+            {listed: "p", "b": "q"},
+        ):
+            assert read_labels(labels, origin) == ["p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("ids", "listed", "expected"),
+    [
+        (["AB1.1"], ["AB1.2"], [None]),
+        (["AB1.1", "AB1.2"], ["AB1"], [None, None]),
+        (["AB1"], ["AB1.1", "AB1.2"], [None]),
+        (["AB1"], ["AB1.1", "AB1"], ["AB1"]),
+        (["AB1", "AB1.1"], ["AB1"], ["AB1", None]),
+        (["GCA_000005845.2"], ["GCF_000005845.2"], [None]),
+        (["1"], ["1.5"], [None]),
+    ],
+)
+def test_ids_are_not_matched_by_guessing(save, ids, listed, expected):
+    table = save("id,label\nb,q\n" + "".join(f"{name},{name}\n" for name in listed))
+    assert read_labels(table, Origin(["b", *ids])) == ["q", *expected]
+
+
+def test_two_spellings_of_the_ids_in_one_table(save):
+    table = save("fasta,genbank,label\nx.fa,x.gbk,p\ny.fa,y.gbk,q\n")
+    assert read_labels(table, Origin(["x", "y"])) == ["p", "q"]
+    assert read_labels(save("name,type\nA.1,A\nB.1,B\n"), Origin(["A.1", "B.1"])) == ["A", "B"]
+
+
+def test_versions_in_lineages_regions_and_references(save, genomes):
+    versioned = {f"{name}.1": letters for name, letters in genomes.sequences.items()}
+    table = save("".join(["id,label,genus\n", *(f"{i},{x},G\n" for i, x in genomes.labels.items())]))
+    assert read_references(versioned, table, None, per_file=False).taxonomy.lineages[0][1] == "G"
+    assert read_regions(save("id,region,start,end\nAB1,V1,1,9\n"), ["AB1.1"])[1].tolist() == [[[0, 9]]]
+    rows = {"AB1.1": "ACGTACGTAC", "b": "ACGTACGTAC", "c": "ATGTACGTAC", "d": "ATGTACGTAC"}
+    assert [change.mutation for change in strains(rows, 2, reference="AB1").mutations] == ["C2T"]
+
+
+@given(st.lists(st.text("=+-@'a1.e\"\t,", min_size=1, max_size=4).map(str.strip).filter(bool), min_size=1))
+@example(["=1+1", "'=1+1", "@SUM(A1)", "-2+3", "+A1", "'a", "'-1"])
+def test_no_cell_runs_in_a_spreadsheet_and_each_comes_back(tmp_path_factory, texts):
+    labels = {f"={number}": text for number, text in enumerate(texts)}
+    write_table(path := tmp_path_factory.mktemp("table") / "x.tsv", ("sequence_id", "=label"), labels.items())
+    for cell in (cell for row in read_tsv(path) for pair in row.items() for cell in pair):
+        assert cell[0] not in "=+-@" or cell in ("+", "-") or float(cell) == float(cell)
+    assert read_labels(Labels(path, "=label"), Origin(list(labels))) == texts
+
+
+def test_numbers_and_lone_signs_stay_as_they_are(tmp_path):
+    write_table(tmp_path / "x.tsv", "abcdef", [[-1, -0.5, "-3", "+1e-5", "+", "-"]])
+    assert (tmp_path / "x.tsv").read_text().endswith("\n-1\t-0.5\t-3\t+1e-5\t+\t-\n")
 
 
 def test_labels_from_headers_and_dictionaries():

@@ -33,7 +33,12 @@ def predict(
     saved = read_model(Path(model))
     if saved.kind not in KINDS:
         raise DataError(f"{model}: this cgrjax knows no model of the kind {saved.kind!r}; upgrade cgrjax")
-    result, files = import_module(f"cgrjax.api.{saved.kind}").place(saved, inputs, per_file=per_file)
+    try:
+        result, files = import_module(f"cgrjax.api.{saved.kind}").place(saved, inputs, per_file=per_file)
+    except KeyError as error:
+        raise DataError(
+            f"{model}: the model is damaged, or not of the kind {saved.kind!r}: it lacks {error}"
+        ) from error
     run.has_read(files, stage="predict")
     if run.out:
         with run.saving() as folder:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints
+from cgrjax.configs.common import check_choice
 from cgrjax.configs.otu import Molecule
-from cgrjax.errors import DataError, require
+from cgrjax.errors import DataError
 from cgrjax.io.records import Inputs, Record, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import log, progress
@@ -58,8 +59,8 @@ class Barcodes(Origin):
 
 
 def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Barcodes:
-    require(molecule in ("auto", "dna", "protein"), "--molecule must be auto, dna or protein")
-    records = _read(inputs)
+    check_choice("molecule", molecule, Molecule)
+    records = _read(inputs, molecule)
     if len(records) > MAX_RECORDS:
         raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
     sizes = np.array([_read_size(record) for record in records], np.int64)
@@ -87,7 +88,7 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Ba
     )
 
 
-def _read(inputs: Inputs | Sequences) -> list[Record]:
+def _read(inputs: Inputs | Sequences, molecule: Molecule) -> list[Record]:
     """Records whose bodies are bare letters."""
     if isinstance(inputs, Sequences):
         if any(PAD in codes for codes in inputs.codes):
@@ -95,7 +96,8 @@ def _read(inputs: Inputs | Sequences) -> list[Record]:
         files: Sequence[Path | None] = inputs.files or [None] * len(inputs)
         letters = (decode(codes).encode() for codes in inputs.codes)
         return list(map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files))
-    records = progress("Reading", islice(read_records(inputs), MAX_RECORDS + 1), unit=" sequences")
+    records = read_records(inputs, protein=molecule == "protein")
+    records = progress("Reading", islice(records, MAX_RECORDS + 1), unit=" sequences")
     return [Record(name, text, body.translate(None, GAPS + LAYOUT), file) for name, text, body, file in records]
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from cgrjax.io.files import open_output
 from cgrjax.sequences import Codes
 
 PREFIX = "checkpoints-"
@@ -44,7 +45,7 @@ class CheckpointFolder:
 
     def write(self, name: str, content: bytes) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / "unfinished").open("wb") as stream:
+        with open_output(self.path / "unfinished") as stream:
             stream.writelines([_checksum(content), content])
             stream.flush()
             os.fsync(stream.fileno())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.features import words
-from cgrjax.io.files import safe_stem
+from cgrjax.io.files import open_output, safe_stem
 from cgrjax.io.text import write_table
 from cgrjax.maths.mixture import Mixture
 from cgrjax.runtime import progress
@@ -29,7 +29,7 @@ def write_features(folder: Path, ids: list[str], chunks: Iterable[NDArray[Any]],
 
 def _write_rows(path: Path, num_rows: int, chunks: Iterable[NDArray[Any]]) -> None:
     """Write chunks [rows, ...] as one `.npy` array [num_rows, ...], never holding more than one."""
-    with path.open("wb") as stream:
+    with open_output(path) as stream:
         for chunk in chunks:
             if not stream.tell():
                 header = {"descr": chunk.dtype.str, "fortran_order": False, "shape": (num_rows, *chunk.shape[1:])}
@@ -45,7 +45,8 @@ def _write_image(path: Path, square: NDArray[Any]) -> None:
     shade = np.clip((square - low) / ((high if high > low else square.max()) - low or 1), 0, 1)
     side = max(len(square), MIN_IMAGE_SIDE)
     image = Image.fromarray(np.round(255 * (1 - shade)).astype(np.uint8))
-    image.resize((side, side), Image.Resampling.NEAREST).save(path, compress_level=1)
+    with open_output(path) as stream:
+        image.resize((side, side), Image.Resampling.NEAREST).save(stream, "PNG", compress_level=1)
 
 
 def write_words(folder: Path, k: int) -> None:

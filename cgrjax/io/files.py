@@ -1,17 +1,21 @@
 """Which files the user means, and what to call a file."""
 
+import io
 import json
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from xopen import xopen
 
 from cgrjax.errors import DataError, require
+from cgrjax.io import ncbi
+from cgrjax.io.archives import is_archive, list_members, open_file_or_member
 from cgrjax.runtime import log
 
 PathLike = str | os.PathLike[str]
@@ -26,8 +30,11 @@ _FILE_SUFFIX = re.compile(
 )
 
 
-def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The given files, and the sequence files at any depth of the given folders."""
+def list_files(inputs: PathLike | Iterable[PathLike], *, protein: bool = False) -> list[Path]:
+    """The given files, and the sequence files at any depth of the given folders and zip archives.
+
+    Of one of NCBI's downloads, these are the files of DNA, or those of proteins.
+    """
     given = list(inputs) if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     require(given, "give a sequence file, a folder, or - for standard input")
     files = []
@@ -37,7 +44,14 @@ def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
         if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 - Path.exists fails on long text
             hint = "; give sequences as {id: letters}" * bool(re.fullmatch("[ACGTUNacgtun-]{20,}", str(path)))
             raise DataError(f"{str(path)[: 20 if hint else 300]}: no such file or folder{hint}")
-        files += _sequence_files(path) if path.is_dir() else [path]
+        if path.is_dir():
+            files += _sequence_files(path, list(_walk(path, [path.resolve()])), protein)
+        elif is_archive(path):
+            files += _sequence_files(path, list_members(path), protein)
+        else:
+            files.append(path)
+    if twice := [path for path, count in Counter(files).items() if count > 1]:
+        raise DataError(f"{twice[0]}: the file is given twice, so each of its ids repeats")
     return files
 
 
@@ -45,7 +59,7 @@ def list_files(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
 def open_input(path: Path) -> Iterator[IO[bytes]]:
     """A file's content, however it is compressed. A fault in reading it becomes one line that names the file."""
     try:
-        with xopen(sys.stdin.buffer if path == STANDARD_INPUT else path, "rb", threads=0) as stream:
+        with _open_nameless(path) as raw, xopen(raw, "rb", threads=0) as stream:
             yield stream
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
@@ -54,6 +68,26 @@ def open_input(path: Path) -> Iterator[IO[bytes]]:
     except Exception as error:  # each decompressor and parser has error types of its own
         reason = " ".join(str(error).split())[:200] or type(error).__name__
         raise DataError(f"{path}: the file is cut off or damaged ({reason})") from error
+
+
+def _open_nameless(path: Path) -> IO[bytes]:
+    """xopen believes a file's name, and looks at the content only of a file without one."""
+    if path == STANDARD_INPUT:
+        return sys.stdin.buffer
+    raw: Any = open_file_or_member(path)
+    raw.name = ""
+    return io.BufferedReader(raw)
+
+
+@contextmanager
+def open_output(path: Path, mode: str = "wb", **options: Any) -> Iterator[IO[Any]]:
+    """Open for writing. The system's error for a full disk names no file, so the name is added."""
+    try:
+        with path.open(mode, **options) as stream:
+            yield stream
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
 
 
 def listed_results(folder: Path) -> tuple[str, set[Path]]:
@@ -66,9 +100,9 @@ def listed_results(folder: Path) -> tuple[str, set[Path]]:
     return command, {path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())}
 
 
-def file_stem(path: Path) -> str:
+def without_suffixes(name: str) -> str:
     """A file's name less its format and compression: `GCF_1.2.fna.gz` gives `GCF_1.2`."""
-    return _FILE_SUFFIX.sub("", path.name, count=1)
+    return _FILE_SUFFIX.sub("", name, count=1)
 
 
 def safe_stem(number: int, name: str) -> str:
@@ -76,18 +110,21 @@ def safe_stem(number: int, name: str) -> str:
     return f"{number}_{re.sub(r'[^A-Za-z0-9._-]', '_', name)[:100]}"
 
 
-def _sequence_files(folder: Path) -> list[Path]:
+def _sequence_files(folder: Path, paths: list[Path], protein: bool) -> list[Path]:
     """Those with a usual suffix. What an earlier run wrote among them is no input, unless there is no other."""
-    paths, written = list(_walk(folder, [folder.resolve()])), set()
+    written: set[Path] = set()
     for record in (path for path in paths if path.name == RECORD):
         command, results = listed_results(record.parent)
         written |= set() if command in ("", "simulate") else {*results, record}
     usual = {path for path in paths if (suffix := _FILE_SUFFIX.search(path.name)) and suffix[1]}
     if not usual:
-        raise DataError(f"{folder}: this folder holds no sequence file (.fasta, .fastq, .gb and the like)")
+        kind = "folder" if folder.is_dir() else "archive"
+        raise DataError(f"{folder}: this {kind} holds no sequence file (.fasta, .fastq, .gb and the like)")
     if others := set(paths) - usual - written:
         log.info(f"Passed over {len(others):,} files without a sequence file's suffix, such as {min(others)}.")
-    return sorted(usual - written or usual)
+    if repeats := ncbi.other_forms(usual, protein=protein):
+        log.info(f"Passed over {len(repeats):,} files with other forms of NCBI's sequences, such as {min(repeats)}.")
+    return sorted(usual - repeats - written or usual - repeats)
 
 
 def _walk(folder: Path, roots: list[Path]) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import IO
 
 from cgrjax.errors import DataError
-from cgrjax.io.matrices import parse_nexus, parse_phylip
+from cgrjax.io.matrices import parse_clustal, parse_nexus, parse_phylip
 
 BLOCK = 1 << 16
 """Larger blocks are slower: each copy of one is fresh memory from the system."""
@@ -20,11 +20,12 @@ _FIRST_WORDS = {
     "fastq": rb"@",
     "genbank": rb"LOCUS |GB\w+\.SEQ ",
     "embl": rb"ID   ",
-    "clustal": rb"CLUSTAL|MUSCLE|PROBCONS|Kalign",
+    "clustal": rb"(?i:CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign|\w.* multiple sequence alignment)",
     "stockholm": rb"# STOCKHOLM",
     "nexus": rb"(?i:#NEXUS)",
     "phylip": rb"\d+[ \t]+\d+[ \tIiSs]*[\r\n]",
 }
+_MATRIX_PARSERS = {"clustal": parse_clustal, "nexus": parse_nexus, "phylip": parse_phylip}
 _COMMENT_LINE = re.compile(r"^[ \t]*[;#].*", re.MULTILINE)
 
 
@@ -39,8 +40,8 @@ def parse_stream(raw: IO[bytes]) -> Iterable[tuple[str, str]]:
     if form == "fastq":
         return _parse_fastq(text)
     whole = text.read().replace(BOM, "").lstrip()
-    if form in ("phylip", "nexus"):
-        return parse_phylip(whole) if form == "phylip" else parse_nexus(whole)
+    if form in _MATRIX_PARSERS:
+        return _MATRIX_PARSERS[form](whole)
     return _parse_with_biopython(whole, form)
 
 
@@ -99,7 +100,7 @@ def _parse_fastq(text: IO[str]) -> Iterator[tuple[str, str]]:
 def _parse_with_biopython(whole: str, form: str) -> Iterator[tuple[str, str]]:
     from Bio import SeqIO
 
-    if form != "clustal" and not whole.rstrip().endswith("//"):
+    if not whole.rstrip().endswith("//"):
         raise DataError("the file is cut off: its last record does not end in //")
     with warnings.catch_warnings(action="ignore"):  # Biopython's remarks concern annotations
         records = list(SeqIO.parse(io.StringIO(whole), form))

@@ -8,9 +8,10 @@ from pathlib import Path
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import STANDARD_INPUT, PathLike
+from cgrjax.io.ids import SequenceIds, report_respelled
 from cgrjax.io.tables import Table, read_table
 from cgrjax.runtime import log
-from cgrjax.sequences import Origin, without_size
+from cgrjax.sequences import Origin
 
 LabelSource = PathLike | Mapping[str, str] | Labels | None
 """A table's path, {id: label}, or the settings that say where the labels are."""
@@ -29,26 +30,30 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
 
 
 def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str | None] | None, Table | None]:
-    """Also the table that holds them, if one does. It may list an id without its `;size=N`."""
+    """Also the table that holds them, if one does, with its ids spelled as the sequences spell them."""
     if source is None or source == Labels():
         return None, None
     require(isinstance(source, str | os.PathLike | Mapping | Labels), "labels are a table's path, or {id: label}")
-    settings, table, bare_ids = label_settings(source), None, list(map(without_size, origin.ids))
+    settings = label_settings(source)
+    table = None
     if isinstance(source, Mapping):
         where = "the labels"
-        known = {str(key): str(x) for key, x in source.items() if x is not None and x == x}  # not NaN
+        keys = SequenceIds(origin.ids).respell(list(map(str, source)))
+        report_respelled(map(str, source), keys)
+        pairs = zip(keys, source.values(), strict=True)
+        known = {key: str(x) for key, x in pairs if x is not None and x == x}  # not NaN
     elif settings.labels:
-        table = read_table(Path(settings.labels), {*origin.ids, *bare_ids})
+        table = read_table(Path(settings.labels), origin.ids)
         where, known = str(table.path), table.column(settings.label_column)
     else:
         folders = (file.absolute().parent.name * (file != STANDARD_INPUT) for file in origin.files)
         given = folders if settings.labels_from == "folder" else origin.descriptions
         where, known = f"--labels-from {settings.labels_from}", dict(zip(origin.ids, given, strict=False))
-    labels = [known.get(name) or known.get(bare) or None for name, bare in zip(origin.ids, bare_ids, strict=True)]
+    labels = [known.get(name) or None for name in origin.ids]
     if not any(labels):
         example = "".join(f"; they are for ids such as {name!r}" for name in islice(filter(known.get, known), 1))
         raise DataError(f"{where}: no sequence has a label there, not even {origin.ids[0]!r}{example}")
-    unlabelled, extra = labels.count(None), len(known.keys() - origin.ids - set(bare_ids))
+    unlabelled, extra = labels.count(None), len(known.keys() - origin.ids)
     if unlabelled or extra:
         log.info(f"{unlabelled:,} sequences have no label, and {extra:,} labels have no sequence.")
     return labels, table

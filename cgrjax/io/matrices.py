@@ -1,15 +1,19 @@
-"""PHYLIP and NEXUS alignments.
+"""PHYLIP, NEXUS and Clustal alignments.
 
-Biopython refuses ordinary ones: PHYLIP with match dots or with wrapped rows and long names, and NEXUS with names such
-as hCoV-19/x or with MrBayes's codon sets.
+Biopython refuses ordinary ones: PHYLIP with match dots or with wrapped rows and long names, NEXUS with names such
+as hCoV-19/x or with MrBayes's codon sets, and Clustal whose trailing spaces an editor took off.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import groupby, zip_longest
 
 from cgrjax.errors import DataError
+from cgrjax.runtime import log
 
 Rows = list[tuple[str, str]]
+Wrapped = list[tuple[str, list[str]]]
+"""Each row's name, and its letters on each of its lines."""
 Splitter = Callable[[str], tuple[str, str]]
 
 _QUOTED = r"""(?:'(?:[^'\n]|'')*'|"[^"\n]*")"""
@@ -25,11 +29,58 @@ def parse_phylip(text: str) -> Rows:
     """
     header, *lines = [line.strip() for line in text.splitlines() if line.strip()]
     count, width = map(int, header.split()[:2])
+    readings: list[Wrapped] = []
     for split in (_name_to_space, _name_of_ten):
-        for rows in (_interleaved(lines, split, count), list(_sequential(lines, split, width))):
-            if len(rows) == count and all(len(letters) == width for _, letters in rows):
-                return rows
-    raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its first line gives")
+        for rows in (_interleaved(lines, split, count), _sequential(lines, split, width)):
+            fits = len(rows) == count and all(sum(map(len, parts)) == width for _, parts in rows)
+            if fits and rows not in readings:
+                readings.append(rows)
+    if not readings:
+        raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its first line gives")
+    if len(readings) > 1:
+        readings.sort(key=_oddness)
+        if _oddness(readings[0]) == _oddness(readings[1]):
+            raise DataError("cannot tell whether this PHYLIP file is sequential or interleaved; save it as FASTA")
+    return _unwrap(readings[0])
+
+
+def _oddness(rows: Wrapped) -> tuple[bool, int]:
+    """Both dialects may fit, as a name of ten characters is as long as a group of ten bases.
+
+    The wrong one wraps its rows unlike each other, or has the characters of names among its letters.
+    """
+    wrappings = {tuple(map(len, parts)) for _, parts in rows}
+    alphabet = {letter for _, parts in rows for letter in set("".join(parts))}
+    return len(wrappings) > 1, len(alphabet)
+
+
+def parse_clustal(text: str) -> Rows:
+    """(name, letters) of each row, in each of the alignments that the file holds.
+
+    >>> parse_clustal("CLUSTAL W\\n\\na  ACG 3\\nb  A-G 2\\n   * *\\n\\na  T 4\\nb  T 3\\n")
+    [('a', 'ACGT'), ('b', 'A-GT')]
+    """
+    title, _, body = text.partition("\n")
+    return [row for alignment in body.split(title + "\n") for row in _join_clustal_blocks(alignment)]
+
+
+def _join_clustal_blocks(text: str) -> Rows:
+    # Empty lines and the marks of conserved columns stand between the blocks.
+    runs = groupby(text.split("\n"), lambda line: bool(line.strip(" \t*:.\x1a")))
+    blocks = [list(map(_name_of_clustal, lines)) for has_rows, lines in runs if has_rows]
+    if not blocks:
+        return []
+    names = [name for name, _ in blocks[0]]
+    for number, block in enumerate(blocks, 1):
+        for expected, (name, letters) in zip_longest(names, block, fillvalue=("", "")):
+            if name != expected:
+                raise ValueError(f"block {number:,} does not have the rows of the first, from {name or expected!r} on")
+            if len(letters) != len(block[0][1]):
+                raise ValueError(f"in block {number:,}, the rows {names[0]!r} and {name!r} differ in length")
+    rows = [(name, "".join(block[row][1] for block in blocks)) for row, name in enumerate(names)]
+    # The format does not state its size, so only the user can tell that whole blocks are missing.
+    log.info(f"Read a Clustal alignment of {len(rows):,} rows and {len(rows[0][1]):,} columns.")
+    return rows
 
 
 def parse_nexus(text: str) -> Rows:
@@ -50,7 +101,7 @@ def parse_nexus(text: str) -> Rows:
     if names[count:] == names[:-count]:  # each block, if there are several, repeats the names
         rows = [(name, "".join(parts[row::count])) for row, name in enumerate(names[:count])]
     else:
-        rows = list(_sequential(lines, _name_of_nexus, width))
+        rows = _unwrap(_sequential(lines, _name_of_nexus, width))
     if len(rows) != count or any(len(letters) != width for _, letters in rows):
         raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its dimensions give")
     marks = str.maketrans({options.get("missing", "?")[0]: "?", options.get("gap", "-")[0]: "-", "-": "-"})
@@ -60,6 +111,12 @@ def parse_nexus(text: str) -> Rows:
     return [(name, letters.translate(marks)) for name, letters in rows]
 
 
+def _name_of_clustal(line: str) -> tuple[str, str]:
+    """The line may end in a count of the row's letters."""
+    name, *parts = line.split()
+    return name, "".join(part for part in parts if not part.isdecimal())
+
+
 def _name_of_nexus(line: str) -> tuple[str, str]:
     quoted = re.match(_QUOTED, line)
     name = quoted[0] if quoted else line.split()[0]
@@ -67,27 +124,36 @@ def _name_of_nexus(line: str) -> tuple[str, str]:
 
 
 def _name_to_space(line: str) -> tuple[str, str]:
-    name, *parts = line.split()
-    return name, "".join(parts)
+    name = line.split()[0]
+    return name, _joined(line[len(name) :])
 
 
 def _name_of_ten(line: str) -> tuple[str, str]:
     return "_".join(line[:10].split()), _joined(line[10:])
 
 
-def _joined(*lines: str) -> str:
-    letters = "".join("".join(lines).split())
+def _joined(line: str) -> str:
+    letters = "".join(line.split())
     return re.sub(r"[{(][A-Za-z,]+[})]", "N", letters) if "{" in letters or "(" in letters else letters
 
 
-def _interleaved(lines: list[str], split: Splitter, count: int) -> Rows:
+def _interleaved(lines: list[str], split: Splitter, count: int) -> Wrapped:
     firsts = enumerate(map(split, lines[:count]))
-    return [(name, _joined(letters, *lines[row + count :: count])) for row, (name, letters) in firsts]
+    return [(name, [letters, *map(_joined, lines[row + count :: count])]) for row, (name, letters) in firsts]
 
 
-def _sequential(lines: list[str], split: Splitter, width: int) -> Iterator[tuple[str, str]]:
+def _sequential(lines: list[str], split: Splitter, width: int) -> Wrapped:
+    rows = []
     rest = iter(lines)
     for name, letters in map(split, rest):
-        while len(letters) < width and (line := next(rest, "")):
-            letters += _joined(line)
-        yield name, letters
+        parts = [letters]
+        missing = width - len(letters)
+        while missing > 0 and (line := next(rest, "")):
+            parts.append(_joined(line))
+            missing -= len(parts[-1])
+        rows.append((name, parts))
+    return rows
+
+
+def _unwrap(rows: Wrapped) -> Rows:
+    return [(name, "".join(parts)) for name, parts in rows]

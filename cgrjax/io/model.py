@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from cgrjax.errors import DataError
+from cgrjax.io.files import open_output
 from cgrjax.io.text import write_json
 from cgrjax.results import Model
 
@@ -18,7 +19,8 @@ DESCRIPTION, ARRAYS = "model.json", "model.safetensors"
 
 def write_model(folder: Path, model: Model) -> None:
     arrays = save({name: np.asarray(array, order="C") for name, array in model.arrays.items()})
-    (folder / ARRAYS).write_bytes(arrays)
+    with open_output(folder / ARRAYS) as stream:
+        stream.write(arrays)
     description = {"format_version": FORMAT_VERSION, "kind": model.kind, "crc32": zlib.crc32(arrays)}
     write_json(folder / DESCRIPTION, description | {"settings": model.settings})
 

@@ -38,24 +38,29 @@ class Record(NamedTuple):
         return f"{self.file}: " * bool(self.file) + f"record {self.id!r}"
 
 
-def read_records(inputs: Inputs) -> Iterator[Record]:
-    """Every record of the inputs, in order. Repeated ids are refused."""
+def read_records(inputs: Inputs, *, protein: bool = False, advice: str = "") -> Iterator[Record]:
+    """Every record of the inputs, in order. Repeated ids are refused, with `advice` if they are in two files."""
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
         return _fill_matches(Record(str(name), "", _as_bytes(_as_text(text))) for name, text in inputs.items())
-    return with_unique_ids(record for path in list_files(inputs) for record in read_file(path))
+    return _read_files(list_files(inputs, protein=protein), advice)
 
 
-def with_unique_ids(records: Iterable[Record]) -> Iterator[Record]:
-    seen: dict[str, Path | None] = {}
-    for record in records:
-        if record.id in seen:
-            where = "this file" if seen[record.id] == record.file else seen[record.id]
-            hint = "" if where == "this file" or not record.letters else ", or give --per-file if each file is a genome"
-            raise DataError(f"{record.place} repeats an id from {where}; ids must differ in their first word{hint}")
-        seen[record.id] = record.file
-        yield record
+def _read_files(files: list[Path], advice: str) -> Iterator[Record]:
+    seen: dict[str, Path] = {}
+    for path in files:
+        for number, record in enumerate(read_file(path), 1):
+            if other := seen.get(record.id):
+                first = [name for name, file in seen.items() if file == other].index(record.id) + 1
+                where = f"records {first:,} and {number:,} of this file"
+                remedy = "ids must differ in their first word"
+                if other != path:
+                    where = f"record {first:,} of {other} and record {number:,} of this file"
+                    remedy += advice
+                raise DataError(f"{record.place} repeats an id, in {where}; {remedy}")
+            seen[record.id] = path
+            yield record
 
 
 def read_file(path: Path) -> Iterator[Record]:

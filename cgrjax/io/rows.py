@@ -3,25 +3,31 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container, Iterable
 from itertools import chain, takewhile
 from pathlib import Path
 
 from cgrjax.errors import DataError
 from cgrjax.io.files import open_input
+from cgrjax.io.text import unguard_formula
+from cgrjax.io.workbooks import WORKBOOK_MARKS, read_sheets
 
 ID_NAMES = ("sequence_id", "id")
 MOST_TITLE_ROWS = 20
+_QIIME_ID_NAME = re.compile(r"#?(sample|feature|otu)[ -]?id", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _SPACED_BY_R = re.compile(r'"[^"]*" ("|[-\w.]+( |$))')
 Cells = list[str]
 
 
-def read_rows(path: Path, headings: Collection[str], ids: Collection[str] = ()) -> list[Cells]:
+def read_rows(path: Path, headings: Collection[str], ids: Container[str] = ()) -> list[Cells]:
     """The header and the filled rows below it, all of one length, with their cells trimmed."""
-    rows, separator = _split(path, _read_text(path))
+    rows, separator = _read_cells(path, headings, ids)
     if (start := _find_header(rows, headings, ids)) is None:
         raise DataError(f"{path}: found no row with an id and a label, separated by a tab, comma or semicolon")
-    header, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row)]
+    header, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, ids)]
+    if ids and body and _TOTAL.fullmatch(next(filter(None, body[-1]))) and not _has_id(body[-1], ids):
+        body.pop()
     header = [""] * _has_row_names(header, body, ids) + [header[0].removeprefix("# "), *header[1:]]
     for row in body:
         if any("\n" in cell and _holds_rows(cell, separator, len(header), ids) for cell in row):
@@ -35,16 +41,31 @@ def read_rows(path: Path, headings: Collection[str], ids: Collection[str] = ()) 
     return [row + [""] * (width - len(row)) for row in (header, *body)]
 
 
-def _find_header(rows: list[Cells], headings: Collection[str], ids: Collection[str]) -> int | None:
-    """Of the rows with two or more cells above the ids, the one with most `headings`; or else the first of all."""
+def _find_header(rows: list[Cells], headings: Collection[str], ids: Container[str]) -> int | None:
+    """Of the rows with two or more cells above the ids, the one with most `headings`; or else the first of all.
+
+    The others may be comments. But a header may look like one, as in `#name`, if it stands right above the ids.
+    """
     wide = [place for place, row in enumerate(rows) if sum(map(bool, row)) > 1]
-    above = takewhile(lambda place: not any(cell in ids for cell in rows[place]), wide[:MOST_TITLE_ROWS])
-    counts = {place: sum(cell.lstrip("# ").casefold() in headings for cell in rows[place]) for place in above}
-    named = sorted(filter(counts.get, counts), key=lambda place: (_is_comment(rows[place]), -counts[place]))
-    return next(chain(named, (place for place in wide if not _is_comment(rows[place]))), None)
+    above = list(takewhile(lambda place: not _has_id(rows[place], ids), wide[:MOST_TITLE_ROWS]))
+    counts = {place: _count_headings(rows[place], headings) for place in above}
+    named = sorted(filter(counts.get, counts), key=lambda place: (_is_remark(rows[place]), -counts[place]))
+    plain = (place for place in wide if not _is_comment(rows[place], ids))
+    if above and len(above) < len(wide) and all(_is_comment(rows[place], ids) for place in above):
+        first_row = rows[wide[len(above)]]
+        named += [place for place in above[::-1] if not _is_remark(rows[place]) and len(rows[place]) == len(first_row)]
+    return next(chain(named, plain), None)
 
 
-def _has_row_names(header: Cells, body: list[Cells], ids: Collection[str]) -> bool:
+def _count_headings(row: Cells, headings: Collection[str]) -> int:
+    return sum(cell.lstrip("# ").casefold() in headings or bool(_QIIME_ID_NAME.fullmatch(cell)) for cell in row)
+
+
+def _has_id(row: Cells, ids: Container[str]) -> bool:
+    return any(cell in ids for cell in row)
+
+
+def _has_row_names(header: Cells, body: list[Cells], ids: Container[str]) -> bool:
     """R writes no heading over its row names. But the cell without a heading may also be each row's last."""
     longer = [row for row in body if len(row) == len(header) + 1]
     if 2 * len(longer) <= sum(len(row) > 1 for row in body):
@@ -56,7 +77,7 @@ def _has_row_names(header: Cells, body: list[Cells], ids: Collection[str]) -> bo
     return any(row[-1] for row in longer)
 
 
-def _holds_rows(cell: str, separator: str, width: int, ids: Collection[str]) -> bool:
+def _holds_rows(cell: str, separator: str, width: int, ids: Container[str]) -> bool:
     """Whether a cell of several lines looks like rows that an open quote swallowed, and not like a note."""
     if separator not in cell:
         return False
@@ -64,32 +85,64 @@ def _holds_rows(cell: str, separator: str, width: int, ids: Collection[str]) -> 
     return separator == "\t" or cell.count(separator) >= width - 1 or any(part.strip() in ids for part in parts)
 
 
-def _is_comment(row: Cells) -> bool:
-    return row[0].startswith("# ")
+def _is_comment(row: Cells, ids: Container[str]) -> bool:
+    """An id may begin with "#" too, so that mark alone counts only where the ids are known."""
+    return _is_remark(row) or (row[0].startswith("#") and bool(ids) and not _has_id(row, ids))
 
 
-def _read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+def _is_remark(row: Cells) -> bool:
+    """A comment that can be no row of ids: one with a space after its mark, or one of QIIME 2's directives."""
+    return row[0].startswith(("# ", "#q2:"))
 
+
+def _read_cells(path: Path, headings: Collection[str], ids: Container[str]) -> tuple[list[Cells], str]:
+    """The filled rows, and their separator. Of a workbook, those of the sheet with most ids, or else most headings."""
     if not path.exists() or path.is_dir():
         raise DataError(f"{path}: no such file")
     with open_input(path) as stream:
-        decoded = from_bytes(stream.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        content = stream.read()
+    if not content.startswith(WORKBOOK_MARKS):
+        return _split(path, _decode(path, content))
+
+    def fitness(rows: list[Cells]) -> tuple[int, int, bool]:
+        named = max((_count_headings(row, headings) for row in rows[:MOST_TITLE_ROWS]), default=0)
+        return sum(_has_id(row, ids) for row in rows), named, bool(rows)
+
+    return max(map(_clean, read_sheets(path, content)), key=fitness, default=[]), "\t"
+
+
+def _decode(path: Path, content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None or "\0" in str(decoded):
-        raise DataError(f"{path}: this is not a text table; save it as CSV or tab-separated text")
+        raise DataError(f"{path}: this is not a text table; save it as CSV, tab-separated text or .xlsx")
     return str(decoded)
 
 
 def _split(path: Path, text: str) -> tuple[list[Cells], str]:
-    """The filled rows, and their separator: the mark that most lines hold."""
+    """The filled rows, and their separator: the mark that most lines hold, comments aside."""
     lines = text.strip().splitlines() or [""]
-    separator = max("\t;,", key=lambda mark: (sum(mark in line for line in lines), mark == "\t", -text.find(mark)))
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    text_of_rows = "\n".join(lines)
+    separator = max(
+        "\t;,", key=lambda mark: (sum(mark in line for line in lines), mark == "\t", -text_of_rows.find(mark))
+    )
     spaced = sum(bool(_SPACED_BY_R.match(line)) for line in lines)
     if 2 * spaced > len(lines) or ('" "' in lines[0] and separator not in lines[0]):
         separator = " "  # R's write.table
     try:
-        stream = io.StringIO(text.replace("\xa0", " "), newline=None)
-        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-        return [cells for row in reader if any(cells := [cell.strip() for cell in row])], separator
+        stream = map(_without_open_quote, io.StringIO(text.replace("\xa0", " "), newline=None))
+        return _clean(csv.reader(stream, delimiter=separator, skipinitialspace=True)), separator
     except csv.Error as error:
         raise DataError(f"{path}: the table is damaged ({error})") from error
+
+
+def _without_open_quote(line: str) -> str:
+    """In a comment, it would swallow the rows below."""
+    return line.replace('"', "") if line.startswith("#") and line.count('"') % 2 else line
+
+
+def _clean(rows: Iterable[Cells]) -> list[Cells]:
+    cleaned = ([unguard_formula(cell.strip()) for cell in row] for row in rows)
+    return list(filter(any, cleaned))

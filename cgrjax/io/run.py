@@ -8,13 +8,15 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import is_dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
+from cgrjax.io.archives import file_on_disk
 from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, listed_results
 from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.text import ASSIGNMENTS, write_json
@@ -50,30 +52,53 @@ class Run:
         self.timings[stage], self._last_lap = round(self.timings.get(stage, 0) + now - self._last_lap, 3), now
 
     def has_read(self, files: Iterable[Path], labels: LabelSource = None, *, stage: str = "read") -> None:
-        """End the stage that read these files and labels. A spare core takes their checksums while the work goes on."""
-        self.inputs, self.labels = list(dict.fromkeys(files)), label_settings(labels)
+        """End the stage that read these files and labels. A spare core takes their checksums while the work goes on.
+
+        No result will replace one of them, nor a file that a setting names.
+        """
+        self.inputs = list(dict.fromkeys(map(file_on_disk, dict.fromkeys(files))))
+        self.labels = label_settings(labels)
+        if self.out:
+            command, earlier = listed_results(self.out)
+            again = [path.name for path in earlier if command == self.command and path.parent == self.out]
+            self.refuse_replacing_inputs([RECORD, ASSIGNMENTS, *again])
         spare = self.out and count_cores() > 1
         self._checksums = (ThreadPoolExecutor(1).map if spare else map)(_checksum, self.inputs)  # type: ignore[operator]
         self.lap(stage)
+
+    def refuse_replacing_inputs(self, files: Iterable[str]) -> None:
+        """`saving` checks all the results. Those whose names are known are checked before the work."""
+        if self.out:
+            inputs = self._input_identities()
+            for path in (self.out / file for file in files):
+                if _identity(path) in inputs:
+                    raise DataError(f"{path} is an input, and the results would replace it; choose another --out")
+
+    def _input_identities(self) -> set[tuple[int, int]]:
+        paths = list(self.inputs)
+        for setting in (self.labels, *self.settings.values()):
+            values = vars(setting).values() if is_dataclass(setting) else [setting]
+            paths += [Path(value) for value in values if isinstance(value, str | os.PathLike)]
+        return {identity for path in paths if (identity := _identity(path))}
 
     @contextmanager
     def saving(self, **facts: Any) -> Iterator[Path]:
         """A scratch folder whose files replace the last run's once all are whole. `facts` join `run.json`."""
         assert self.out
         self.out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=self.out) as name:
-            scratch = Path(name)
+        with _scratch_folder(self.out) as scratch:
             yield scratch
             files = sorted(p.relative_to(scratch).as_posix() for p in scratch.rglob("*") if p.is_file())
             checksums = dict(zip(map(str, self.inputs), self._checksums, strict=True))
             self.lap("write")
             write_json(scratch / RECORD, self._record() | {"inputs": checksums, **facts, "files": files})
+            self.refuse_replacing_inputs(files)
             self._refuse_overwriting(self.out, files)
             # The last run's other files would pass for this run's; but one that this run read must stay.
             # Another command's files may be data, or a model.
-            kept = {path.resolve() for path in (*self.inputs, *(self.out / file for file in files))}
+            kept = self._input_identities() | {_identity(self.out / file) for file in files}
             command, earlier = listed_results(self.out)
-            stale = [path for path in earlier if command == self.command and path.resolve() not in kept]
+            stale = [path for path in earlier if command == self.command and _identity(path) not in kept]
             try:
                 _publish(scratch, self.out, files, stale)
             except KeyboardInterrupt:
@@ -98,6 +123,25 @@ class Run:
             "labels": vars(self.labels) | {"checksum": self.labels.labels and _checksum(Path(self.labels.labels))},
             "timings": self.timings,
         }
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same for a file under any of its names, and as standard input; None if there is no such file."""
+    with suppress(OSError, ValueError):
+        status = os.fstat(0) if path == STANDARD_INPUT else path.stat()
+        return status.st_dev, status.st_ino
+    return None
+
+
+@contextmanager
+def _scratch_folder(out: Path) -> Iterator[Path]:
+    """An error in writing there names the result, since the folder is gone by the time that the user reads it."""
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name:
+        try:
+            yield Path(name)
+        except OSError as error:
+            error.filename = str(error.filename or name).replace(name, str(out))
+            raise
 
 
 def _publish(scratch: Path, out: Path, files: list[str], stale: list[Path]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cgrjax.errors import DataError, require
-from cgrjax.io.files import file_stem, list_files
-from cgrjax.io.records import Inputs, Record, read_file, read_records, with_unique_ids
+from cgrjax.io.files import list_files, without_suffixes
+from cgrjax.io.ncbi import assembly_of
+from cgrjax.io.records import Inputs, Record, read_file, read_records
 from cgrjax.runtime import host_memory, log, progress
 from cgrjax.sequences import FOREIGN, PAD, Codes, Sequences, encode, join_contigs
 
@@ -22,7 +23,7 @@ def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Seq
     if isinstance(inputs, Sequences):
         return inputs
     require(not (per_file and isinstance(inputs, Mapping)), "per_file needs files")
-    entries = _genomes(list_files(inputs)) if per_file else ((r, encode_dna(r)) for r in read_records(inputs))
+    entries = _genomes(list_files(inputs)) if per_file else _records(inputs)
     sequences, ambiguous = Sequences(ids=[], codes=[]), []
     limit, held = host_memory() // BYTES_PER_BASE, 0
     for record, codes in progress("Reading", entries, unit=" sequences"):
@@ -55,7 +56,17 @@ def encode_dna(record: Record) -> Codes:
     return codes
 
 
+def _records(inputs: Inputs) -> Iterator[tuple[Record, Codes]]:
+    for record in read_records(inputs, advice=", or give --per-file if each file is a genome"):
+        yield record, encode_dna(record)
+
+
 def _genomes(files: list[Path]) -> Iterator[tuple[Record, Codes]]:
-    for genome in list(with_unique_ids(Record(file_stem(path), "", b"", path) for path in files)):
-        contigs = [(record.description, encode_dna(record)) for record in read_file(genome.file or Path())]
-        yield genome._replace(description=contigs[0][0]), join_contigs([codes for _, codes in contigs])
+    named: dict[str, Path] = {}
+    for path in files:
+        name = assembly_of(path) or without_suffixes(path.name)
+        if named.setdefault(name, path) != path:
+            raise DataError(f"{path}: its name gives the id {name!r}, as does that of {named[name]}; rename one")
+    for name, path in named.items():
+        contigs = [(record.description, encode_dna(record)) for record in read_file(path)]
+        yield Record(name, contigs[0][0], b"", path), join_contigs([codes for _, codes in contigs])

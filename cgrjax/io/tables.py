@@ -7,6 +7,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from cgrjax.errors import DataError
+from cgrjax.io.ids import SequenceIds, report_respelled
 from cgrjax.io.rows import ID_NAMES, Cells, read_rows
 
 LABEL_NAMES = ("label", "cluster_id", "cluster")
@@ -43,16 +44,20 @@ class Table:
 
 def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     """Read a table whose id column is the one that matches `ids` best; without them, its name or place tells."""
-    known = set(ids or ())
-    rows = read_rows(path, ID_NAMES + LABEL_NAMES, known)
+    sequences = SequenceIds(ids or ())
+    known = sequences.exact
+    rows = read_rows(path, ID_NAMES + LABEL_NAMES, sequences if known else ())
     columns = list(filter(any, zip(*rows, strict=True)))
 
-    def as_id(cell: str) -> str:
-        # A cell may hold a whole header line.
-        return cell if cell in known or ids is None else "".join(cell.removeprefix(">").split()[:1])
+    def as_name(cell: str) -> str:
+        # A cell may hold a whole header line. But an id that comes from a file's name may hold spaces.
+        word = "".join(cell.removeprefix(">").split()[:1])
+        return cell if word == cell or ids is None or cell in sequences else word
 
-    id_column = _find_ids(path, columns, cache(lambda cells: len(known.intersection(map(as_id, cells)))))
-    keys = list(map(as_id, id_column))
+    as_ids = cache(lambda cells: tuple(sequences.respell(list(map(as_name, cells)))))
+    id_column = _find_ids(path, columns, known, as_ids)
+    keys = as_ids(id_column)
+    report_respelled(map(as_name, id_column), keys)
     if known and known.isdisjoint(keys):
         raise DataError(
             f"{path}: no id matches a sequence; the table has {keys[:2][-1]!r}, the sequences {min(known)!r}"
@@ -65,8 +70,12 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     return Table(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
 
 
-def _find_ids(path: Path, columns: list[Column], matches: Callable[[Column], int]) -> Column:
+def _find_ids(path: Path, columns: list[Column], known: set[str], as_ids: Callable[[Column], Column]) -> Column:
     """The column with most matches. Where the ids are numbers, row numbers match them too, and the headings decide."""
+
+    @cache
+    def matches(cells: Column) -> int:
+        return len(known.intersection(as_ids(cells)))
 
     def stands_in_for(cells: Column, numbers: Column) -> bool:
         if cells is numbers or not 2 * matches(cells) >= matches(numbers) > 0:
@@ -78,12 +87,14 @@ def _find_ids(path: Path, columns: list[Column], matches: Callable[[Column], int
         numbers = _is_index(cells) or (not cells[0] and "".join(cells).isdecimal())
         return numbers and cells[0].casefold() not in ID_NAMES and any(stands_in_for(own, cells) for own in columns)
 
-    def fitness(cells: Column) -> tuple[int, bool, bool]:
-        return matches(cells), cells[0].casefold() in ID_NAMES, cells[0].casefold() not in LABEL_NAMES
+    def fitness(cells: Column) -> tuple[int, bool, bool, int]:
+        heading = cells[0].casefold()
+        return matches(cells), heading in ID_NAMES, heading not in LABEL_NAMES, len(known.intersection(cells))
 
     candidates = sorted(filterfalse(is_row_numbers, columns), key=_is_index)
     best = max(candidates, key=fitness)
-    if matches(best) and (ties := [own for own in candidates if fitness(own) == fitness(best) and own[1:] != best[1:]]):
+    ties = [own for own in candidates if fitness(own) == fitness(best) and as_ids(own)[1:] != as_ids(best)[1:]]
+    if matches(best) and ties:
         raise DataError(f"{path}: both {best[0]!r} and {ties[0][0]!r} match the ids; name the right column sequence_id")
     return best
 

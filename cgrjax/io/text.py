@@ -3,17 +3,25 @@
 import csv
 import dataclasses
 import json
+import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from cgrjax.io.files import open_output
 from cgrjax.results import Assignments, Tables
 
 ASSIGNMENTS = "assignments.tsv"
 
+# Apostrophes count as part of a formula, so that text which had one of its own comes back with it.
+_FORMULA = re.compile(r"['\s]*[=+@-]")
+_HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?")
+
 
 def write_json(path: Path, content: Any) -> None:
-    path.write_text(json.dumps(content, indent=2, default=_plain) + "\n", encoding="utf-8")
+    with open_text(path) as stream:
+        stream.write(json.dumps(content, indent=2, default=_plain) + "\n")
 
 
 def _plain(value: Any) -> Any:
@@ -24,15 +32,29 @@ def _plain(value: Any) -> Any:
 
 def open_text(path: Path) -> Any:
     """Open for writing, so that an id comes back byte for byte."""
-    return path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
+    return open_output(path, "w", encoding="utf-8", errors="surrogateescape", newline="")
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Tab-separated text. A cell that holds a tab, a quote or a line break is quoted."""
     with open_text(path) as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
+        for row in chain([header], rows):
+            writer.writerow([guard_formula(cell) if isinstance(cell, str) else cell for cell in row])
+
+
+def guard_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run.
+
+    >>> [guard_formula(text) for text in ("=1+1", "-1.5", "-", "a=b")]
+    ["'=1+1", '-1.5', '-', 'a=b']
+    """
+    return "'" + text if _FORMULA.match(text) and not _HARMLESS.fullmatch(text.lstrip("'")) else text
+
+
+def unguard_formula(cell: str) -> str:
+    """The inverse of `guard_formula`."""
+    return cell[1:] if cell.startswith("'") and guard_formula(cell[1:]) == cell else cell
 
 
 def write_tables(folder: Path, tables: Tables) -> None:

@@ -37,6 +37,8 @@ from cgrjax.scoring.names import annotate, without_placeholders
 from cgrjax.scoring.thresholds import trace_curve
 from cgrjax.sequences import Sequences
 
+CENTROIDS = "centroids.fasta"
+
 
 def otu(
     inputs: Inputs | Sequences,
@@ -71,6 +73,7 @@ def otu(
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
     truth = read_labels(labels, barcodes)
     run.has_read(barcodes.files, labels)
+    run.refuse_replacing_inputs([CENTROIDS])
 
     places, usable = barcodes.places, barcodes.places >= 0
     ruler = Ruler(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
@@ -108,7 +111,7 @@ def otu(
             write_otu_tables(folder, result)
             write_report(run, folder, otu_page, result)
             clusters = _list_members(barcodes, result, ruler, levels.leaders[0], centroids)
-            write_centroids(folder / "centroids.fasta", barcodes, clusters)
+            write_centroids(folder / CENTROIDS, barcodes, clusters)
             write_uc(folder / "clusters.uc", barcodes, clusters)
             write_clstr(folder / "clusters.clstr", barcodes, clusters)
             del ruler, clusters  # the model needs their room
