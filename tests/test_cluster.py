@@ -151,7 +151,7 @@ def test_results_are_replaced_only_by_force_and_only_whole(run, fasta, tmp_path,
     assert cluster()[0] == 1 and contents() == before
     with monkeypatch.context() as patch:
         patch.setattr(clustering, "write_model", fail)
-        assert cluster("--clusters", 2, "--force")[::2] == (1, "cgrjax: No space left on device\n")
+        assert cluster("--clusters", 2, "--force")[::2] == (1, f"cgrjax: {out}: No space left on device\n")
     assert contents() == before
     assert cluster("--clusters", 2, "--force")[0] == 0
     assert {path.name for path in before.keys() - contents().keys()} >= {"levels.tsv", "cluster_3.fasta"}

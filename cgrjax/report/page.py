@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec
 
 import numpy as np
 
+from cgrjax.io.files import open_output
 from cgrjax.io.run import REPORT, Run
 
 MOST_ROWS = 100
@@ -75,7 +76,7 @@ def write_report(
     plotly = find_spec("plotly")  # only its script is needed, and importing it takes longer than all the rest
     assert plotly and plotly.origin, "plotly is not installed"
     script = Path(plotly.origin).with_name("package_data") / "plotly.min.js"
-    with (folder / REPORT).open("wb") as stream:
+    with open_output(folder / REPORT) as stream:
         stream.writelines([before.encode(errors="replace"), script.read_bytes(), after.encode(errors="replace")])
     run.lap("report")
 
