@@ -13,6 +13,7 @@ from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Publis
 from cgrjax.errors import DataError, require
 from cgrjax.io.alignment import NOT_ALIGNED, read_alignment
 from cgrjax.io.files import PathLike
+from cgrjax.io.ids import SequenceIds
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.model import write_model
 from cgrjax.io.newick import to_newick
@@ -71,6 +72,7 @@ def strains(
     settings: dict[str, Any] = {"num_clusters": num_clusters, "reference": reference, "trees": trees, "seed": seed}
     run = Run("strains", out, force=force, method=config, **settings)
     alignment = read_alignment(inputs)
+    reference = reference and (SequenceIds(alignment.ids).find(reference) or reference)
     if reference is not None and reference not in alignment.ids:
         raise DataError(f"{_source(alignment)}no row has the id {reference!r}; the first is {alignment.ids[0]!r}")
     truth = read_labels(labels, alignment)

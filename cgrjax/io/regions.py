@@ -9,6 +9,7 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.errors import DataError
 from cgrjax.io.files import safe_stem
+from cgrjax.io.ids import SequenceIds
 from cgrjax.io.rows import ID_NAMES, read_rows
 from cgrjax.io.text import write_tables
 from cgrjax.results.classify import RankedRegions
@@ -26,10 +27,12 @@ def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     if not set(header) >= COLUMNS:
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
     places = {name: row for row, name in enumerate(ids)}
+    sequences = SequenceIds(ids)
     bounds: dict[str, Ints] = {}
     for values in rows:
         row = dict(zip(header, values, strict=True))
         name, owner = row.get("region", ""), next((row[key] for key in ID_NAMES if row.get(key)), None)
+        owner = owner and (sequences.find(owner) or owner)
         start, end = (_whole_number(row.get(key, "")) for key in ("start", "end"))
         if not name or not 1 <= start <= end < 2**62:
             raise DataError(f"{path}: the row {' '.join(values)!r} needs a region, a start from 1, and no earlier end")
