@@ -2,17 +2,23 @@
 
 import logging
 import os
+import re
 import sys
+import warnings
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cgrjax import cgroups
 from cgrjax.errors import require
 
 log = logging.getLogger("cgrjax")
 
 MAX_CPU_DEVICES = 8
-CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+_DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '([^'/]+)'")
+_host: int | None = None
 
 
 def use_cores(threads: int | None = None) -> None:
@@ -22,6 +28,8 @@ def use_cores(threads: int | None = None) -> None:
     """
     require(threads is None or threads > 0, "--threads must be at least 1")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # or its idle threads spin on the cores that XLA needs
+    if threads is None and "OMP_NUM_THREADS" not in os.environ and _core_quota() < _visible_cores():
+        threads = count_cores()  # the libraries would start a thread for each core that they see
     if threads:
         from threadpoolctl import threadpool_limits
 
@@ -36,41 +44,81 @@ def use_cores(threads: int | None = None) -> None:
 
 def count_cores() -> int:
     """The cores that this process may keep busy."""
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    available = min(_visible_cores(), _core_quota())
     return min(available, int(os.environ.get("PJRT_NPROC", available)))
+
+
+def _visible_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _core_quota() -> int:
+    return min(cgroups.core_limits(), default=sys.maxsize)
+
+
+def set_host(number: int) -> None:
+    """Note the number that the user gave this host. On a TPU pod, JAX numbers the hosts by their place in it."""
+    global _host
+    _host = number
 
 
 def is_first_host() -> bool:
     """Of several hosts that train together, only the first writes."""
+    if _host is not None:
+        return _host == 0
     jax = sys.modules.get("jax")
     return not (jax and jax.distributed.is_initialized() and jax.process_index())
 
 
 def host_memory() -> int:
-    """Bytes that this process may use: the machine's, unless its container or `ulimit -v` allows fewer."""
+    """Bytes that this process may use: the machine's, unless its container, job or `ulimit -v` allows fewer."""
     import psutil
 
-    limits = [psutil.virtual_memory().total]
+    limits = [psutil.virtual_memory().total, *cgroups.memory_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    if CGROUP_LIMIT.exists() and (text := CGROUP_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
     return min(limit for limit in limits if limit > 0)
+
+
+def cache_folder(compiler: str) -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("cgrjax") / compiler
 
 
 def cache_compilations() -> None:
     """Keep compiled programs between runs, unless the user has given JAX a cache already."""
     import jax
-    from platformdirs import user_cache_path
 
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        folder = user_cache_path("cgrjax") / "jax"
+        folder = cache_folder("jax")
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError:
             return  # a read-only home only costs time
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    _replace_damaged_entries(Path(jax.config.values["jax_compilation_cache_dir"]))
+
+
+@cache
+def _replace_damaged_entries(folder: Path) -> None:
+    """JAX warns of an entry that a kill or a full disk cut off, and compiles again, but never overwrites a file.
+
+    The warning is its only signal. Deleting the program's entries right then lets it save the new one.
+    """
+    show = warnings.showwarning
+
+    def delete_or_show(message: Warning | str, *details: Any, **options: Any) -> None:
+        found = _DAMAGED_ENTRY.match(str(message))
+        entries = list(folder.glob(f"{found[1]}-*")) if found and os.access(folder, os.W_OK) else []
+        for entry in entries:
+            entry.unlink(missing_ok=True)
+        if not entries:
+            show(message, *details, **options)
+
+    warnings.showwarning = delete_or_show
 
 
 def progress(what: str, items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = "it") -> Any:

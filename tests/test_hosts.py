@@ -13,11 +13,14 @@ import jax
 import numpy as np
 import pytest
 from conftest import read_tsv
+from jax.experimental import multihost_utils
 from test_recipes import SMALL_DELUCS
 
+from cgrjax import runtime
+from cgrjax.api.hosts import join_hosts, own_gpus
 from cgrjax.ensemble import clock
 from cgrjax.ensemble.checkpoint import checkpointing
-from cgrjax.ensemble.layout import Footprint, plan_layout
+from cgrjax.ensemble.layout import Footprint, agree, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.trainer import apply_members, member_seeds, snapshot_steps, train
 from cgrjax.io.checkpoints import CheckpointFolder
@@ -79,6 +82,37 @@ def test_a_killed_run_resumes_on_other_devices_and_on_two_hosts(start, run, fast
 def test_incomplete_host_flags_are_refused(flags, run, fasta, tmp_path):
     status, _, error = run("cluster", fasta, "--out", tmp_path / "out", *flags.split())
     assert status == 2 and "--" in error
+
+
+@pytest.mark.parametrize(("host", "index"), [(0, 1), (1, 0)])
+def test_the_host_that_the_user_numbered_first_writes_and_decides(host, index, monkeypatch):
+    """On a TPU pod, JAX's index is another."""
+    monkeypatch.setattr(runtime, "_host", None)
+    monkeypatch.setattr(jax.config, "update", lambda *_: None)
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **__: None)
+    monkeypatch.setattr(jax.distributed, "is_initialized", lambda: True)
+    monkeypatch.setattr(jax, "process_index", lambda: index)
+    monkeypatch.setattr(jax, "process_count", lambda: 2)
+    monkeypatch.setattr(multihost_utils, "broadcast_one_to_all", lambda _, is_source: is_source)
+    join_hosts("127.0.0.1:7000", hosts=2, host=host)
+    assert runtime.is_first_host() == agree(0) == (host == 0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "gpus"),
+    [
+        ({}, [2, 3]),
+        ({"SLURM_STEP_TASKS_PER_NODE": "1,4(x2),2", "SLURM_NODEID": "2"}, [1]),
+        ({"SLURM_STEP_TASKS_PER_NODE": "1(x2)", "SLURM_LOCALID": "0"}, None),
+        ({"SLURM_STEP_TASKS_PER_NODE": ""}, None),
+        ({"CUDA_VISIBLE_DEVICES": "3"}, None),
+        ({"SLURM_GPUS_PER_TASK": "4"}, None),
+        ({"JAX_LOCAL_DEVICE_IDS": "0"}, None),
+    ],
+)
+def test_slurm_tasks_divide_the_gpus_of_their_node(changes, gpus):
+    slurm = {"SLURM_STEP_TASKS_PER_NODE": "2(x2)", "SLURM_NODEID": "1", "SLURM_LOCALID": "1"}
+    assert own_gpus(slurm | {"CUDA_VISIBLE_DEVICES": "4,5,6,7"} | changes) == gpus
 
 
 def draw_views(key, data, settings, step):

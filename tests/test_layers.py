@@ -11,7 +11,7 @@ import cgrjax
 
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
-    {"arrays", "errors"},
+    {"arrays", "cgroups", "errors"},
     {"alignment", "configs", "parts", "results", "runtime", "sequences", "simulation"},
     {"maths"},
     {"features"},

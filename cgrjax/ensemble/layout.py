@@ -9,7 +9,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from cgrjax.errors import require
-from cgrjax.runtime import host_memory
+from cgrjax.runtime import host_memory, is_first_host
 
 MEMBERS, BATCH = "members", "batch"
 CPU_CHUNK_BYTES = 10**9
@@ -50,7 +50,7 @@ def plan_layout(num_members: int, footprint: Footprint) -> Layout:
     require(
         per_member(rows) <= room,
         f"these settings need about {(footprint.data + per_member(rows)) / 1e9:,.1f} GB of memory, and the limit "
-        f"is {limit / 1e9:,.1f} GB; lower --k or --batch-size, or give fewer sequences",
+        f"is {limit / 1e9:,.1f} GB; give fewer sequences, or choose shorter words or smaller batches",
     )
     budget = min(room // 2, CPU_CHUNK_BYTES) if on_cpu else room // 2
     each = even_chunk(math.ceil(num_members / rows), most=budget // per_member(rows))
@@ -88,4 +88,4 @@ def gather(tree: Any) -> Any:
 
 def agree(tree: Any) -> Any:
     """The first host's values. Hosts that decided by their own clock or memory would fall out of step."""
-    return multihost_utils.broadcast_one_to_all(tree) if jax.process_count() > 1 else tree
+    return multihost_utils.broadcast_one_to_all(tree, is_first_host()) if jax.process_count() > 1 else tree

@@ -1,0 +1,96 @@
+"""The caches of compiled code mend themselves, and the limits of a container or a job hold."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from cgrjax import cgroups, runtime
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
+
+NUMBA = """
+import numba
+from cgrjax.maths.compiled import compile_loop
+
+@compile_loop
+def double(x):
+    return 2 * x
+
+assert double(2) == 4 and not numba.config.CACHE_DIR
+print(len(double.stats.cache_hits))
+"""
+JAX = """
+import jax
+from cgrjax.runtime import cache_compilations
+
+events = []
+jax.monitoring.register_event_listener(lambda event, **_: events.append(event))
+cache_compilations()
+assert int(jax.jit(lambda x: 2 * x)(2)) == 4
+print(events.count("/jax/compilation_cache/cache_hits"))
+"""
+
+
+@linux
+@pytest.mark.parametrize(("code", "files"), [(NUMBA, "numba/*/*.nbi"), (NUMBA, "numba/*/*.nbc"), (JAX, "jax/*")])
+def test_a_cut_off_cache_file_is_replaced(code, files, tmp_path):
+    (tmp_path / "program.py").write_text(code)
+    environment = {name: value for name, value in os.environ.items() if "CACHE_DIR" not in name}
+    environment["XDG_CACHE_HOME"] = str(tmp_path)
+
+    def count_hits():
+        done = subprocess.run(
+            [sys.executable, tmp_path / "program.py"], env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0 and "Warning" not in done.stderr, done.stderr
+        return int(done.stdout)
+
+    assert count_hits() == 0
+    (entry,) = (tmp_path / "cgrjax").glob(files)
+    entry.write_bytes(entry.read_bytes()[:40])
+    assert [count_hits(), count_hits()] == [0, 1]
+
+
+@pytest.fixture
+def groups(tmp_path, monkeypatch):
+    def groups(memberships, files):
+        for name, content in {"self": memberships, **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(content + "\n")
+
+    monkeypatch.setattr(cgroups, "MEMBERSHIPS", tmp_path / "self")
+    monkeypatch.setattr(cgroups, "MOUNT", tmp_path)
+    monkeypatch.setattr(runtime, "_visible_cores", lambda: 64)
+    monkeypatch.delenv("PJRT_NPROC", raising=False)
+    runtime._core_quota.cache_clear()
+    yield groups
+    runtime._core_quota.cache_clear()
+
+
+VERSION_1 = {"cpu,cpuacct/cpu.cfs_quota_us": "250000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}
+
+
+@pytest.mark.parametrize(
+    ("memberships", "files"),
+    [
+        ("0::/", {"memory.max": "1000", "cpu.max": "250000 100000"}),
+        (
+            "0::/job/step",
+            {"job/memory.max": "1000", "job/step/memory.max": "max", "job/cpu.max": "max 100000"}
+            | {"job/step/cpu.max": "3000 1000"},
+        ),
+        ("4:memory:/job\n2:cpu,cpuacct:/\n0::/", {"memory/job/memory.limit_in_bytes": "1000", **VERSION_1}),
+        ("4:memory:/docker/1\n2:cpu,cpuacct:/docker/1", {"memory/memory.limit_in_bytes": "1000", **VERSION_1}),
+    ],
+)
+def test_the_limits_of_control_groups(groups, memberships, files):
+    groups(memberships, files)
+    assert (runtime.host_memory(), runtime.count_cores()) == (1000, 3)
+
+
+def test_control_groups_without_limits(groups):
+    assert not [*cgroups.memory_limits(), *cgroups.core_limits()]
+    groups("2:cpu,cpuacct:/", VERSION_1 | {"cpu,cpuacct/cpu.cfs_quota_us": "-1"})
+    assert runtime.count_cores() == 64
