@@ -1,6 +1,8 @@
 """The notebooks run from top to bottom, on simulated data and on a user's files."""
 
+import importlib.util
 import re
+import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -28,10 +30,10 @@ def execute(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
 
-    def execute(name, **fields):
+    def execute(name, cells=None, **fields):
         shell, installed = InteractiveShell(), []
         shell.register_magic_function(lambda line: installed.append(line), magic_name="pip")
-        for cell in code_cells(name):
+        for cell in code_cells(name)[:cells]:
             source = cell.source
             for field, value in fields.items():
                 source = re.sub(rf"(?m)^{field} = .*# @param.*", f"{field} = {value!r}", source)
@@ -56,10 +58,32 @@ def test_a_notebook_keeps_no_output_and_uses_only_the_public_api(name):
 @pytest.mark.parametrize("name", REPORTS)
 def test_a_notebook_installs_from_its_source_and_packs_its_reports(name, execute, tmp_path):
     _, installed = execute(name, SOURCE="my wheel.whl")
-    assert installed == ['install --quiet "my wheel.whl"' + ' "jax[cuda12]"' * (name == "sweep")]
+    assert len(installed) == 1 and installed[0].startswith('install --quiet "my wheel.whl" "jax[')
     (archive,) = tmp_path.glob("*.zip")
     with zipfile.ZipFile(archive) as files:
         assert sum(path.endswith("report.html") for path in files.namelist()) == REPORTS[name]
+
+
+@pytest.mark.parametrize("name", REPORTS)
+@pytest.mark.parametrize(
+    ("present", "extra"),
+    [
+        ([], "cpu"),
+        (["nvidia-smi"], "cuda12"),
+        (["jax_cuda12_plugin"], "cuda12"),
+        (["jax_cuda13_plugin", "nvidia-smi"], "cuda13"),
+        (["libtpu"], "tpu"),
+    ],
+)
+def test_a_notebook_upgrades_the_plugin_of_its_runtime(name, present, extra, execute, monkeypatch):
+    find_spec = importlib.util.find_spec
+
+    def find_plugin(module, *rest):
+        return module in present if module.startswith(("jax_cuda", "libtpu")) else find_spec(module, *rest)
+
+    monkeypatch.setattr(importlib.util, "find_spec", find_plugin)
+    monkeypatch.setattr(shutil, "which", lambda program: program in present)
+    assert execute(name, cells=1, SOURCE="x.whl")[1] == [f'install --quiet "x.whl" "jax[{extra}]"']
 
 
 def test_a_notebook_clusters_the_users_file_and_installs_nothing_unasked(execute, fasta, genomes):
