@@ -153,7 +153,7 @@ def least_shared(gauge: Gauge, row: int, radius: int) -> int:
     packed = gauge.packed
     survival = (1 - radius / FAR) ** (PROTEIN_K if packed.protein else DNA_K)
     expected = gauge.overlap * survival * (packed.word_starts[row + 1] - packed.word_starts[row])
-    return max(int(expected - WORD_SLACK * math.sqrt(expected)), radius < FAR)
+    return max(int(expected - WORD_SLACK * math.sqrt(expected)), 1 if radius < FAR else 0)
 
 
 @kernel
