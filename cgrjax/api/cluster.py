@@ -1,39 +1,64 @@
 """`cgrjax cluster`: group unlabelled sequences, and place new ones in the saved groups."""
 
-from collections.abc import Sized
+from collections import Counter, defaultdict
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from cgrjax.api.hosts import resumable
 from cgrjax.api.usable import Usable
-from cgrjax.arrays import Ints
-from cgrjax.configs.cluster import CLUSTER_METHODS, DEFAULT_LANDMARKS, ClusterMethod, Contrastive, OnLandmarks
+from cgrjax.arrays import Floats, Ints
+from cgrjax.configs.cluster import (
+    CLUSTER_METHODS,
+    DEFAULT_LANDMARKS,
+    MOST_LANDMARKS,
+    ClusterMethod,
+    Consensus,
+    Contrastive,
+    OnLandmarks,
+)
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.features.vectors import SPACED_PATTERNS
 from cgrjax.io.clustering import write_cluster_fastas, write_clustering
 from cgrjax.io.files import PathLike
-from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.labels import LabelSource, label_settings, read_labels
 from cgrjax.io.newick import to_newick
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
-from cgrjax.landmarks.count import choose_count
-from cgrjax.landmarks.levels import supported_counts
+from cgrjax.landmarks.collection import Collection
+from cgrjax.landmarks.extend import UNRELATED_DEPTH, Extended, extend, extend_complete
+from cgrjax.landmarks.hierarchy import build_hierarchy
+from cgrjax.landmarks.partition import partition
 from cgrjax.landmarks.profiles import profile_clusters
-from cgrjax.landmarks.readout import Readout
-from cgrjax.landmarks.survey import Extended, Survey, extend_complete
-from cgrjax.maths.trees import from_linkage
+from cgrjax.landmarks.readout import EMBEDDING_SIZE, Readout
+from cgrjax.maths.trees import star
 from cgrjax.report.cluster import cluster_page
 from cgrjax.report.page import write_report
-from cgrjax.results import Assignments, Grouping, Model, name_groups, number_by_size
+from cgrjax.results import Assignments, Grouping, History, Model, name_groups, number_by_size
 from cgrjax.results.cluster import Clustering, CountEvidence
 from cgrjax.runtime import cache_compilations
 from cgrjax.scoring.clusters import score_clusters
 from cgrjax.sequences import Codes, Sequences
+
+LANDMARKS_PER_CLUSTER = 4
+
+
+class Found(NamedTuple):
+    """A method's answer for all n usable sequences, in K groups."""
+
+    extended: Extended
+    levels: list[int]
+    evidence: list[CountEvidence]
+    stability: Floats | None = None
+    """[K]"""
+    losses: Floats | None = None
+    history: History | None = None
 
 
 def cluster(
@@ -42,6 +67,7 @@ def cluster(
     *,
     method: str | ClusterMethod = Contrastive.name,
     labels: LabelSource = None,
+    known: LabelSource = None,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
     out: PathLike | None = None,
@@ -56,6 +82,7 @@ def cluster(
         num_clusters: how many clusters to make; by default, as many as the data suggest.
         method: a method's name, or its settings from `cgrjax.configs.cluster`.
         labels: a table or {id: label}. They only score the result.
+        known: a table or {id: name} for some of the sequences. These guide the clusters, and give them names.
         per_file: treat each file as one genome in several contigs.
         seed: the same seed gives the same result.
         out: a folder for the results and the model.
@@ -66,13 +93,18 @@ def cluster(
     config = choose_method(method, CLUSTER_METHODS)
     require(num_clusters is None or num_clusters > 0, f"--clusters must be at least 1, not {num_clusters}")
     require(out is not None or not fasta, "FASTA files need a folder to be written to")
+    require(known is None or isinstance(config, Consensus), "--known needs --method contrastive or consensus")
     check_seed(seed)
     run = Run("cluster", out, force=force, method=config, num_clusters=num_clusters, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
-    run.has_read(sequences.files, labels)
+    names = read_labels(known, sequences)
+    if names:
+        run.settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
+    known_table = label_settings(known).labels
+    run.has_read([*sequences.files, *([Path(known_table)] if known_table else [])], labels)
     with resumable(run, sequences.codes, every=checkpoint_every):
-        result = _cluster(Usable(sequences), num_clusters, config, seed)
+        result = _cluster(Usable(sequences), num_clusters, config, seed, names)
         run.lap("cluster")
         if truth:
             result = replace(result, scores=score_clusters(truth, result.answers))
@@ -89,39 +121,90 @@ def cluster(
 def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
     """`cgrjax predict` with a model that `cluster` saved."""
     usable = Usable(read_sequences(inputs, per_file=per_file))
-    numbers, files = model.arrays["numbers"], usable.sequences.files
-    if not usable.codes:
-        return usable.assign(np.zeros(0, np.intp), np.zeros(0), numbers), files
+    numbers, names, files = model.arrays["numbers"], model.settings.get("names", ()), usable.sequences.files
+    if not usable.codes or not len(numbers):
+        return usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers, names), files
     cache_compilations()
     placed = Readout.from_arrays(model.arrays).place(usable.codes)
-    return usable.assign(placed.groups, placed.confidence, numbers), files
+    return usable.assign(placed.groups, placed.confidence, numbers, names), files
 
 
-def survey_landmarks(distinct: list[Codes], places: Ints, limit: int, num_clusters: int) -> Survey:
-    enough = len(distinct) <= limit or 4 * num_clusters <= limit
-    require(enough, f"{limit} landmarks serve at most {limit // 4} clusters; raise --landmarks")
-    return Survey.for_learning(distinct, places, limit, num_clusters)
+def sample_collection(distinct: list[Codes], places: Ints, known: Ints, limit: int, count: int | None) -> Collection:
+    """With at least `limit` landmarks, and more if the count or the known names [d] need them."""
+    num_names = len(np.unique(known[known >= 0]))
+    require(count is None or count >= num_names, f"--clusters is {count}, but --known gives {num_names} names")
+    needed = min(LANDMARKS_PER_CLUSTER * max(count or 1, num_names), len(distinct))
+    most = MOST_LANDMARKS // LANDMARKS_PER_CLUSTER
+    require(
+        needed <= MOST_LANDMARKS,
+        f"more than {MOST_LANDMARKS:,} distinct sequences go into at most {most:,} clusters; try `cgrjax otu`",
+    )
+    return Collection.sampled_from(distinct, places, known, max(limit, needed), count)
 
 
-def _cluster(usable: Usable, num_clusters: int | None, config: ClusterMethod, seed: int) -> Clustering:
-    (distinct, places), needed = usable.distinct(num_clusters or 1), num_clusters or 1
+def _cluster(
+    usable: Usable, count: int | None, config: ClusterMethod, seed: int, names: Sequence[str | None] | None
+) -> Clustering:
+    distinct, places = usable.distinct(count or 1)
+    known, name_list = _number_names([names[row] if names else None for row in usable.rows], places)
     cache_compilations()
-    evidence: list[CountEvidence] = []
-    if isinstance(config, OnLandmarks):
-        survey = survey_landmarks(distinct, places, config.landmarks, needed)
-        if num_clusters is None:
-            num_clusters, evidence = choose_count(survey.landscape, seed)
-        grouping = _fit(survey.landscape_of(config.features, seed), num_clusters, config, seed)
-        extended = survey.extend(
-            grouping, supported_counts(survey.landscape, evidence) if num_clusters > 1 else [], seed
-        )
+    collection = None
+    if isinstance(config, OnLandmarks) or not (count or config.finds_count):
+        collection = sample_collection(distinct, places, known, getattr(config, "landmarks", DEFAULT_LANDMARKS), count)
+        if not len(collection.kept):
+            return _without_clusters(usable)
+    if collection and isinstance(config, OnLandmarks):
+        found = _on_landmarks(collection, count, config, seed)
     else:
-        if num_clusters is None and not config.finds_count:
-            survey = survey_landmarks(distinct, places, DEFAULT_LANDMARKS, needed)
-            num_clusters, evidence = choose_count(survey.landscape, seed)
-        grouping = _fit(usable.codes, num_clusters, config, seed)
-        extended = extend_complete(usable.codes, grouping)
-    return _describe(usable, grouping, extended, evidence)
+        found = _on_all(usable.codes, collection, count, config, seed)
+    return _describe(usable, found, name_list, with_sequence_tree=isinstance(config, OnLandmarks))
+
+
+def _number_names(names: Sequence[str | None], places: Ints) -> tuple[Ints, list[str]]:
+    """The names in order, and the number [d] of each distinct sequence's, or -1. Copies take their commonest name."""
+    by_place: dict[int, Counter[str]] = defaultdict(Counter)
+    for name, place in sorted((name, place) for name, place in zip(names, places.tolist(), strict=True) if name):
+        by_place[place][name] += 1
+    commonest = {place: counts.most_common(1)[0][0] for place, counts in by_place.items()}
+    numbers = {name: number for number, name in enumerate(sorted(set(commonest.values())))}
+    known = np.full(places.max() + 1, -1)
+    known[list(commonest)] = [numbers[name] for name in commonest.values()]
+    return known, list(numbers)
+
+
+def _on_landmarks(collection: Collection, count: int | None, config: OnLandmarks, seed: int) -> Found:
+    landmarks = collection.landmarks_by(config.features, seed)
+    if isinstance(config, Consensus):
+        hierarchy = import_module(f"cgrjax.methods.{config.name}").fit(landmarks, config, seed)
+        cut = partition(collection, hierarchy, count)
+        overlaps = cut.overlaps()
+        confidence = cut.confidence(overlaps)
+        stability = np.bincount(cut.groups, overlaps) / np.bincount(cut.groups)
+    else:
+        cut = partition(collection, build_hierarchy(landmarks, Consensus(), seed), count)
+        num_unrelated = len(cut.groups) - len(landmarks)
+        grouping = _fit(landmarks, cut.count - num_unrelated, config, seed)
+        cut = cut.regrouped(np.append(grouping.groups, cut.count + np.arange(num_unrelated)))
+        confidence = np.append(grouping.confidence, np.ones(num_unrelated))
+        stability = None
+    levels = cut.hierarchy.levels
+    offered = levels.offered(cut.count)
+    return Found(extend(cut, confidence, max(offered)), offered, levels.evidence(), stability, cut.hierarchy.losses)
+
+
+def _on_all(
+    sequences: list[Codes], collection: Collection | None, count: int | None, config: ClusterMethod, seed: int
+) -> Found:
+    """For a method that groups every sequence itself. The tree of `collection` gives it a count."""
+    evidence = []
+    if collection:
+        levels = build_hierarchy(collection.landmarks, Consensus(), seed).levels
+        count, evidence = levels.best(), levels.evidence()
+    grouping = _fit(sequences, count, config, seed)
+    extended, order = extend_complete(sequences, grouping, DEFAULT_LANDMARKS // 2)
+    stability = None if grouping.member_groups is None else grouping.stability()[order]
+    history = grouping.history and {stage: table[:, order] for stage, table in grouping.history.items()}
+    return Found(extended, [len(order)], evidence, stability, grouping.losses, history)
 
 
 def _fit(items: Sized, num_clusters: int | None, config: ClusterMethod, seed: int) -> Grouping:
@@ -133,17 +216,42 @@ def _fit(items: Sized, num_clusters: int | None, config: ClusterMethod, seed: in
     return grouping.without_empty_groups()
 
 
-def _describe(usable: Usable, grouping: Grouping, extended: Extended, evidence: list[CountEvidence]) -> Clustering:
-    placed, levels, readout, linkage = extended
+def _describe(usable: Usable, found: Found, name_list: list[str], *, with_sequence_tree: bool) -> Clustering:
+    extended = found.extended
+    placed, cut = extended.placed, extended.cut
     numbers = number_by_size(placed.groups)
+    names = [name_list[name] if name >= 0 else "" for name in cut.known_names()] if name_list else []
+    by_number = dict(zip(numbers.tolist(), names, strict=False))
+    profiles = profile_clusters(usable.ids, usable.codes, extended, numbers, found.stability)
+    ids = usable.sequences.ids
+    cluster_tree, sequence_tree = extended.trees(np.array(usable.rows), len(ids))
+    levels = {count: extended.level(count) for count in found.levels}
+    settings = {"patterns": SPACED_PATTERNS} | ({"names": names} if names else {})
     return Clustering(
-        **vars(usable.assign(placed.groups, placed.confidence, numbers)),
-        profiles=profile_clusters(usable.ids, usable.codes, placed, numbers, readout, grouping),
+        **vars(usable.assign(placed.groups, placed.confidence, numbers, names)),
+        profiles=[profile._replace(name=by_number.get(profile.cluster, "")) for profile in profiles],
         embedding=usable.spread(placed.embedding, np.nan),
-        tree=to_newick(from_linkage(linkage), list(map(str, numbers))),
+        tree=to_newick(cluster_tree, list(map(str, numbers))),
+        sequence_tree=to_newick(sequence_tree, ids) if with_sequence_tree else None,
         levels={k: name_groups(usable.spread(groups, -1), number_by_size(groups)) for k, groups in levels.items()},
-        evidence=evidence,
-        model=Model("cluster", {"patterns": SPACED_PATTERNS}, readout.to_arrays() | {"numbers": numbers}),
-        losses=grouping.losses,
-        history=grouping.history and {stage: x[:, np.argsort(numbers)] for stage, x in grouping.history.items()},
+        evidence=found.evidence,
+        model=Model("cluster", settings, extended.readout.to_arrays() | {"numbers": numbers}),
+        losses=found.losses,
+        history=found.history and {stage: x[:, np.argsort(numbers)] for stage, x in found.history.items()},
+    )
+
+
+def _without_clusters(usable: Usable) -> Clustering:
+    """No sequence is related to any other."""
+    numbers, ids = np.zeros(0, np.intp), usable.sequences.ids
+    assignments = usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers)
+    return Clustering(
+        **vars(assignments),
+        profiles=[],
+        embedding=np.full((len(ids), EMBEDDING_SIZE), np.nan, np.float32),
+        tree="",
+        sequence_tree=to_newick(star(len(ids), UNRELATED_DEPTH), ids),
+        levels={0: assignments.answers},
+        evidence=[],
+        model=Model("cluster", {"patterns": SPACED_PATTERNS}, {"numbers": numbers}),
     )

@@ -1,18 +1,15 @@
 """`cgrjax sweep`: many seeds and settings of a neural method, trained as one vectorised program."""
 
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from importlib import import_module
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from cgrjax.api.cluster import survey_landmarks
+from cgrjax.api.cluster import sample_collection
 from cgrjax.api.hosts import resumable
 from cgrjax.api.usable import Usable
-from cgrjax.arrays import Ints
-from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive, OnLandmarks
+from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.sweep import Grid, grid_points
 from cgrjax.ensemble.study import Trial, run_trials
@@ -24,18 +21,16 @@ from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.io.text import write_assignments, write_tables
-from cgrjax.landmarks.survey import Survey
-from cgrjax.maths.groups import by_first_appearance
+from cgrjax.landmarks.extend import extend
+from cgrjax.landmarks.partition import Partition, partition
+from cgrjax.maths.groups import one_hot
 from cgrjax.report.page import write_report
 from cgrjax.report.sweep import sweep_page
-from cgrjax.results import Assignments, Grouping, Row, number_by_size
+from cgrjax.results import Assignments, Row, number_by_size
 from cgrjax.results.sweep import Sweep
 from cgrjax.runtime import cache_compilations
 from cgrjax.scoring.sweeps import Outcome, Scorer, spread_rows, stable_rows
 from cgrjax.sequences import Sequences
-
-Extension = Callable[[Grouping], tuple[Ints, Ints]]
-"""From a method's answer to the groups of all n sequences, and the row of that answer that speaks for each."""
 
 
 def sweep(
@@ -101,34 +96,25 @@ def sweep(
 def _outcomes(usable: Usable, num_clusters: int, trials: list[Trial], scorer: Scorer) -> Iterator[Outcome]:
     (distinct, places), (config, seed) = usable.distinct(num_clusters), trials[0]
     cache_compilations()
-    items: Any = usable.codes
-    extend = None
-    if isinstance(config, OnLandmarks):
-        survey = survey_landmarks(distinct, places, config.landmarks, num_clusters)
-        items, extend = survey.landscape_of(config.features, seed), _beyond_landmarks(survey)
-    study = import_module(f"cgrjax.methods.{config.name}").study(items, num_clusters, config)
-    for grouping in run_trials(study, trials):
-        assert grouping.member_probabilities is not None and grouping.losses is not None
-        groups, speakers = extend(grouping) if extend else (grouping.groups, np.arange(len(places)))
-        yield scorer.outcome(groups, grouping.member_probabilities[:, speakers], grouping.losses)
+    method = import_module(f"cgrjax.methods.{config.name}")
+    if isinstance(config, Contrastive):
+        collection = sample_collection(distinct, places, np.full(len(distinct), -1), config.landmarks, num_clusters)
+        for hierarchy in run_trials(method.study(collection.landmarks_by(config.features, seed)), trials):
+            yield _tree_outcome(partition(collection, hierarchy, num_clusters), scorer)
+    else:
+        for grouping in run_trials(method.study(usable.codes, num_clusters, config), trials):
+            yield scorer.outcome(grouping.groups, grouping.member_probabilities, grouping.losses)
 
 
-def _beyond_landmarks(survey: Survey) -> Extension:
+def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
     """An ensemble places the other sequences as `cluster` does. Its members answer for them by a landmark nearby."""
-    own_rows = np.full(len(survey.distinct), -1)
-    own_rows[survey.landmarks] = np.arange(len(survey.landmarks))
-    speakers = own_rows[survey.places]
-
-    @cache  # many seeds agree
-    def extend(groups: tuple[int, ...]) -> tuple[Ints, Ints]:
-        if speakers.min() >= 0:
-            return np.array(groups)[speakers], speakers
-        placed = survey.extend(Grouping(np.array(groups), np.ones(len(groups))), [], 0).placed
-        of_piece = np.zeros(placed.pieces.max() + 1, np.intp)
-        of_piece[placed.pieces[speakers >= 0]] = speakers[speakers >= 0]
-        return placed.groups, np.where(speakers >= 0, speakers, of_piece[placed.pieces])
-
-    return lambda grouping: extend(tuple(by_first_appearance(grouping.groups).tolist()))
+    assert cut.hierarchy.losses is not None
+    landmarks = cut.collection.own_landmarks()
+    groups = cut.groups[landmarks]
+    if landmarks.min() < 0:
+        extended = extend(cut, np.ones(len(cut.groups)), max(cut.hierarchy.levels.offered(cut.count)))
+        groups, landmarks = extended.placed.groups, extended.landmark_of()
+    return scorer.outcome(groups, one_hot(cut.member_groups[:, landmarks], cut.count), cut.hierarchy.losses)
 
 
 def _most_typical(

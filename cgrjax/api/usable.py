@@ -1,5 +1,6 @@
 """What `cluster`, `sweep` and `predict` share: the records that can be compared."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,9 @@ class Usable:
         spread[self.rows] = values
         return spread
 
-    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints) -> Assignments:
+    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints, names: Sequence[str] = ()) -> Assignments:
+        """From the group [n] of each usable record, and each group's number [K] and known name [K]."""
         answers = name_groups(self.spread(groups, -1), numbers)
         notes = [note or UNLIKE * (answer == UNASSIGNED) for note, answer in zip(self.notes, answers, strict=True)]
-        return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes)
+        named = [names[group] if group >= 0 else "" for group in self.spread(groups, -1).tolist()] if names else None
+        return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes, cluster_names=named)

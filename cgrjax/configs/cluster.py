@@ -9,6 +9,7 @@ from cgrjax.errors import require
 
 FeatureName = Literal["spaced", "kmers", "supervectors", "mldsp"]
 DEFAULT_LANDMARKS = 2048
+MOST_LANDMARKS = 8192
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class ClusterMethod(Settings):
 
 @dataclass(frozen=True)
 class OnLandmarks(ClusterMethod):
-    """Its `fit` gets a `Landscape` in place of the sequences, and so sees neither input order nor strand."""
+    """Its `fit` gets `Landmarks` in place of the sequences, and so sees neither input order nor strand."""
 
     features: FeatureName = "spaced"
     """What is compared: corrected spaced words, raw 6-mer frequencies, or SpecGMM's or ML-DSP's spectra."""
@@ -31,30 +32,45 @@ class OnLandmarks(ClusterMethod):
     """The most sequences to learn from. The others are placed by their similarity to these."""
 
     def __post_init__(self) -> None:
-        require(16 <= self.landmarks <= 8192, "--landmarks must be from 16 to 8192")
+        require(16 <= self.landmarks <= MOST_LANDMARKS, f"--landmarks must be from 16 to {MOST_LANDMARKS}")
 
 
 @dataclass(frozen=True)
-class Contrastive(OnLandmarks):
-    """Twin-contrastive networks that refine graph cuts and vote."""
+class Consensus(OnLandmarks):
+    """Several trees, each from half of the words, that vote on one."""
 
-    name = "contrastive"
-    sweepable = ("alpha", "temperature", "learning_rate")
+    name = "consensus"
 
     members: int = 5
-    """Networks in the ensemble."""
+    """Members of the ensemble."""
+    size_weight: float = 0.04
+    """How much a group's size counts beside its distance. The members' own weights range from 0 to twice this."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.members > 0, "--members must be at least 1")
+        require(0 <= self.size_weight <= 1, "--size-weight must be from 0 to 1")
+
+
+@dataclass(frozen=True)
+class Contrastive(Consensus):
+    """Trees that vote, each with a network that learns which fragments belong together."""
+
+    name = "contrastive"
+    sweepable = ("alpha", "temperature", "learning_rate", "size_weight")
+
     steps: int = 150
     """Training steps."""
     learning_rate: float = 0.01
     """Adam's first step size, which falls to zero along a cosine."""
-    alpha: float = 0.7
-    """Weight of the instance loss; the cluster loss gets the rest."""
-    temperature: float = 0.3
-    """Temperature of the instance loss."""
+    alpha: float = 0.8
+    """The share of the training pairs that are two fragments of one sequence. The others are from two relatives."""
+    temperature: float = 1.0
+    """Temperature of the contrastive loss."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require(self.members > 0 and self.steps > 0, "--members and --steps must be at least 1")
+        require(self.steps > 0, "--steps must be at least 1")
         require(0 <= self.alpha <= 1, "--alpha must be from 0 to 1")
         require(self.learning_rate > 0 and self.temperature > 0, "rates and temperatures must be above 0")
 
@@ -239,6 +255,6 @@ class IDeLUCS(OnFrequencies):
 
 
 CLUSTER_METHODS: dict[str, type[ClusterMethod]] = {
-    method.name: method for method in (Contrastive, CGRclust, DeLUCS, IDeLUCS, Graph, KMeans, GMM)
+    method.name: method for method in (Contrastive, CGRclust, DeLUCS, IDeLUCS, Consensus, Graph, KMeans, GMM)
 }
 """The default comes first."""

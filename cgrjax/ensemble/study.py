@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from time import monotonic
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from cgrjax.ensemble.clock import time_left
 from cgrjax.ensemble.layout import Footprint, agree, even_chunk, memory_limit
 from cgrjax.ensemble.member import Recipe
 from cgrjax.ensemble.trainer import Trained, member_seeds, take, train
-from cgrjax.results import Grouping
 from cgrjax.runtime import log
 
 ROUND_BYTES = 10**9
@@ -35,7 +34,10 @@ class Plan(NamedTuple):
     """Inputs whose probabilities a single run follows through training. A sweep does not."""
 
 
-class Study(Protocol):
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Study(Protocol[Answer]):
     """A neural method, with everything prepared that depends on the sequences alone."""
 
     @property
@@ -44,11 +46,11 @@ class Study(Protocol):
 
     def plan(self, trials: Sequence[Trial]) -> Plan: ...
 
-    def vote(self, trial: Trial, settings: Any, trained: Trained) -> Grouping:
+    def vote(self, trial: Trial, settings: Any, trained: Trained) -> Answer:
         """From the settings and the networks of one trial's members."""
 
 
-def run_trials(study: Study, trials: Sequence[Trial], *, watch: bool = False) -> Iterator[Grouping]:
+def run_trials(study: Study[Answer], trials: Sequence[Trial], *, watch: bool = False) -> Iterator[Answer]:
     """Train the trials in as few rounds as memory allows. All rounds have one shape, and so one compiled step."""
     size, footprint = trials[0].config.members, study.footprint
     room = int(agree(np.float32(min(ROUND_BYTES, memory_limit() // 4))))
@@ -67,5 +69,5 @@ def run_trials(study: Study, trials: Sequence[Trial], *, watch: bool = False) ->
             yield study.vote(trial, *take((plan.settings, trained), slice(place * size, (place + 1) * size)))
 
 
-def run_once(study: Study, config: Any, seed: int) -> Grouping:
+def run_once(study: Study[Answer], config: Any, seed: int) -> Answer:
     return next(run_trials(study, [Trial(config, seed)], watch=True))

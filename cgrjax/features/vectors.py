@@ -14,7 +14,14 @@ from cgrjax.configs.cluster import FeatureName
 from cgrjax.configs.features import Signal, Supervectors, Words
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
-from cgrjax.features.words import canonical_words, correct_background, merge_strands, spaced_counts, to_fcgr
+from cgrjax.features.words import (
+    canonical_words,
+    correct_background,
+    merge_strands,
+    reverse_complements,
+    spaced_counts,
+    to_fcgr,
+)
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.points import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block, as_blocks
@@ -46,6 +53,15 @@ def vector_blocks(
 def signature_blocks(sequences: Sequence[Codes], patterns: Sequence[str] = SPACED_PATTERNS) -> Iterator[Block]:
     """For each pattern: background-corrected words of both strands, each pair once, centred and of unit length."""
     return _word_blocks(sequences, patterns, _signature)
+
+
+def segment_counts(sequences: Sequence[Codes], k: int, num_segments: int) -> NDArray[np.float32]:
+    """The k-mers of both strands, each pair once, in equal segments of each sequence: [n, num_segments, pairs]."""
+    segments = [segment for codes in sequences for segment in np.array_split(codes, num_segments)]
+    counts = map_sequences(spaced_counts, segments, pattern="1" * k, span=k)
+    words = canonical_words(k)
+    merged = counts[:, words] + counts[:, reverse_complements(k)[words]]
+    return merged.astype(np.float32).reshape(len(sequences), num_segments, -1)
 
 
 def _word_blocks(

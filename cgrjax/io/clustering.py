@@ -15,17 +15,20 @@ from cgrjax.sequences import Sequences, decode, split_contigs
 def write_clustering(folder: Path, result: Clustering) -> None:
     write_assignments(folder, result)
     write_model(folder, result.model)
-    write_table(folder / "clusters.tsv", Profile._fields, result.profiles)
-    write_newick(folder / "tree.nwk", result.tree)
+    width = len(Profile._fields) - (not result.cluster_names)
+    write_table(folder / "clusters.tsv", Profile._fields[:width], (row[:width] for row in result.profiles))
+    for file, tree in ("tree.nwk", result.tree), ("sequences.nwk", result.sequence_tree):
+        if tree:
+            write_newick(folder / file, tree)
     axes = [f"axis_{number + 1}" for number in range(result.embedding.shape[1])]
     points = (np.round(point.astype(float), 4).tolist() for point in result.embedding)
     rows = ((name, *(x if x == x else "" for x in point)) for name, point in zip(result.ids, points, strict=True))
     write_table(folder / "embedding.tsv", ("sequence_id", *axes), rows)
     if result.evidence:
-        evidence = ([x and round(x, 4) for x in row] for row in result.evidence)
+        evidence = ([round(x, 4) for x in row] for row in result.evidence)
         write_table(folder / "counts.tsv", CountEvidence._fields, evidence)
-        header = ("sequence_id", *(f"clusters_{count}" for count in result.levels))
-        write_table(folder / "levels.tsv", header, zip(result.ids, *result.levels.values(), strict=True))
+    header = ("sequence_id", *(f"clusters_{count}" for count in result.levels))
+    write_table(folder / "levels.tsv", header, zip(result.ids, *result.levels.values(), strict=True))
 
 
 def write_cluster_fastas(folder: Path, result: Clustering, sequences: Sequences) -> None:

@@ -22,9 +22,9 @@ def write_newick(path: Path, text: str) -> None:
 def to_newick(tree: Tree, names: Sequence[str]) -> str:
     """The text of a tree of any depth, whose leaves 0 to n - 1 have these names.
 
-    >>> from cgrjax.maths.trees import from_linkage
-    >>> to_newick(from_linkage(np.array([[0, 1, 2, 2], [2, 3, 5, 3]])), ["a", "b's", "c:1"])
-    "('c:1':2.5,(a:1,'b''s':1):1.5);"
+    >>> tree = Tree(np.array([3, 3, 4, 4, -1]), np.array([1, 1, 2.5, 1.5, 0]), support=np.full(5, 0.8))
+    >>> to_newick(tree, ["a", "b's", "c:1"])
+    "('c:1':2.5,(a:1,'b''s':1)0.8:1.5);"
     """
     children: list[list[int]] = [[] for _ in tree.parents]
     for node, parent in enumerate(tree.parents[:-1].tolist()):
@@ -38,14 +38,15 @@ def to_newick(tree: Tree, names: Sequence[str]) -> str:
         elif children[item]:
             words.append("(")
             for place, child in enumerate(reversed(children[item])):
-                stack += [f":{tree.lengths[child]:.8g}{',' if place else ')'}", child]
+                support = "" if tree.support is None or not children[child] else f"{tree.support[child]:.2g}"
+                stack += [f"{support}:{tree.lengths[child]:.8g}{',' if place else ')'}", child]
         else:
             words.append(_quote(names[item]))
     return "".join(words)
 
 
 def from_newick(text: str) -> tuple[Tree, list[str]]:
-    """The inverse of `to_newick` for a binary tree, with the leaves numbered in the order of the text.
+    """The inverse of `to_newick` for a binary tree without support, with the leaves numbered in the order of the text.
 
     >>> tree, names = from_newick("('c:1':2.5,(a:1,'b''s':1):1.5);")
     >>> tree.parents.tolist(), tree.lengths.tolist(), names

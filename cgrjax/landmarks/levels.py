@@ -1,53 +1,96 @@
-"""The structure above and below the clusters: their tree, nested levels, and small pieces."""
+"""Which cuts of the tree the data support."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import average, cut_tree, fcluster, ward
-from scipy.spatial.distance import squareform
+from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
-from cgrjax.landmarks.landscape import Landscape
-from cgrjax.maths.groups import intersect, one_hot
+from cgrjax.arrays import Floats
+from cgrjax.landmarks.constants import CONSTANTS
+from cgrjax.landmarks.sample import Landmarks
+from cgrjax.maths.consensus import agreement_by_level
+from cgrjax.maths.linkage import Linkage, submatrix
 from cgrjax.results.cluster import CountEvidence
 
-NUM_PIECES = 48
-MOST_LEVELS = 5
+
+class Levels(NamedTuple):
+    """The evidence [m] for the cuts into 1 to m clusters, as `CountEvidence` describes it."""
+
+    support: Floats
+    silhouette: Floats
+    agreement: Floats
+    gap: Floats
+    clear: NDArray[np.bool_]
+
+    def best(self) -> int:
+        """The number of clusters with the most support, or 1 if no cut is clear."""
+        return int(np.where(self.clear, self.support, -np.inf).argmax()) + 1
+
+    def finest_clear(self, most: int) -> int:
+        """The largest clear number of clusters up to `most`, or 1."""
+        return int(np.flatnonzero(self.clear[:most]).max(initial=0)) + 1
+
+    def offered(self, chosen: int) -> list[int]:
+        """Rising numbers of clusters: the chosen one, and the best supported that differ enough from each other."""
+        counts = [chosen]
+        for row in np.argsort(-self.support, kind="stable").tolist():
+            distinct = all(max(count / (row + 1), (row + 1) / count) >= CONSTANTS.level_ratio for count in counts)
+            if self.clear[row] and distinct and len(counts) < CONSTANTS.most_levels:
+                counts.append(row + 1)
+        return sorted(counts)
+
+    def evidence(self) -> list[CountEvidence]:
+        rows = zip(*(column.tolist() for column in self), strict=True)
+        return [CountEvidence(count, *row) for count, row in enumerate(rows, 1)]
 
 
-def link_groups(landscape: Landscape, groups: Ints) -> Floats:
-    """A SciPy linkage [K - 1, 4] of the groups [m], by the mean distance between their members."""
-    members = one_hot(groups, groups.max() + 1)
-    members /= members.sum(axis=0)
-    pairs = squareform(members.T @ landscape.distances @ members, checks=False)
-    return average(pairs) if len(pairs) else np.empty((0, 4))
+def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, landmarks: Landmarks) -> Levels:
+    """From the tree of the landmarks, the members' own trees, and the distances [m, m] that these were built on."""
+    m = len(landmarks)
+    cuts = np.array([(0, 0, 0, 0), *_cuts(tree, distances, landmarks)], float)
+    silhouette, separated, between, within = cuts.T
+    agreement = agreement_by_level(tree, members, landmarks.weights)
+    widest_left = np.append(np.maximum.accumulate(between[::-1])[::-1][1:], 0)
+    gap = ((between - widest_left) / (between + landmarks.noise)).clip(0)
+    support = (
+        silhouette * np.minimum(separated / CONSTANTS.least_separated, 1)
+        + agreement
+        + CONSTANTS.gap_weight * gap
+        - np.arange(1, m + 1) / m
+    )
+    clear = (silhouette >= CONSTANTS.least_silhouette) & (between > within + landmarks.noise)
+    return Levels(support, silhouette, agreement, gap, clear)
 
 
-def supported_counts(landscape: Landscape, evidence: list[CountEvidence]) -> list[int]:
-    """The counts with a gap in the tree, and those with more support than their neighbours and than the mean."""
-    support = {row.num_clusters: row.support for row in evidence if row.support}
-    peaks = [k for k, s in support.items() if s >= max(support.get(k - 1, 0), support.get(k + 1, 0), 1 / len(support))]
-    gaps = [row.num_clusters for row in evidence if row.island_gap]
-    if gaps:  # a graph knows less than the gaps, and inside plain clouds it has only chance left to cut
-        peaks = [k for k in peaks if k > max(gaps) and landscape.tree.splits_below(max(gaps))]
-    return sorted([*gaps, *sorted(peaks, key=support.__getitem__, reverse=True)][:MOST_LEVELS])
+def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tuple[float, float, float, float]]:
+    """Split the tree join by join, from its root. Arrays follow the order of its leaves.
 
-
-def nest_levels(landscape: Landscape, groups: Ints, linkage: Floats, counts: list[int], seed: int) -> dict[int, Ints]:
-    """{count: groups [m]}, rising. Coarser levels join whole groups along their tree, and finer ones split them."""
-    levels = {k: cut_tree(linkage, k)[groups, 0] for k in counts if k <= len(linkage)}
-    levels[len(linkage) + 1] = groups
-    for count in counts:
-        if count > max(levels):
-            islands = intersect(levels[max(levels)], landscape.tree.islands_for(count))
-            islands = islands if islands.max() < count else levels[max(levels)]
-            levels[count] = landscape.graph_within(islands, count).cut(np.random.default_rng(seed))
-    return levels
-
-
-def cut_pieces(landscape: Landscape, groups: Ints) -> Ints:
-    """Compact pieces [m] that nest in the groups [m]."""
-    if len(groups) < 8:
-        return groups
-    # Ward's pieces have similar sizes; the large distance keeps each within one group.
-    apart = np.where(groups[:, None] == groups, np.sqrt(landscape.distances), 100)
-    count = min(groups.max() + 1 + NUM_PIECES, len(groups) // 4)
-    return intersect(groups, fcluster(ward(squareform(apart, checks=False)), count, "maxclust"))
+    Yields the mean silhouette, the share of pairs that are separated, and the mean distance between the two sides of
+    the last split and within the wider one.
+    """
+    m = len(landmarks)
+    weights = landmarks.weights[tree.order] / landmarks.weights.sum(dtype=float)
+    few_copies = landmarks.copies[tree.order] < CONSTANTS.smallest_group
+    running_sums = np.zeros((m + 1, m))
+    np.cumsum(submatrix(distances, tree.order) * weights[:, None], axis=0, out=running_sums[1:])
+    to_own, to_other = np.zeros(m), np.full(m, np.inf)
+    own_share, lone = np.ones(m), np.zeros(m, bool)
+    for sides in reversed(tree.sides):
+        for side in sides:
+            single = side.stop - side.start == 1
+            share = weights[side].sum()
+            sums = running_sums[side.stop] - running_sums[side.start]
+            to_own[side] = 0 if single else sums[side] / (share - weights[side])
+            own_share[side] = share
+            lone[side] = single and few_copies[side.start]
+            to_side = sums / share
+            to_side[side] = np.inf
+            np.minimum(to_other, to_side, out=to_other)
+        silhouettes = (to_other - to_own) / (np.maximum(to_other, to_own) + landmarks.noise)
+        between = to_side[sides[0]] @ weights[sides[0]] / own_share[sides[0].start]
+        # A lone sequence has no spread of its own. It must lie twice as far out as the others spread.
+        in_company = weights * ~lone
+        usual = to_own @ in_company / in_company.sum() if in_company.any() else np.inf
+        spreads = (2 * usual if lone[s.start] else to_own[s] @ weights[s] / own_share[s.start] for s in sides)
+        yield silhouettes @ in_company, 1 - own_share @ weights, between, max(spreads)

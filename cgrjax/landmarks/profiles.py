@@ -6,8 +6,8 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.features.vectors import SPACED_PATTERNS, spell_signature_word
-from cgrjax.landmarks.readout import Placement, Readout
-from cgrjax.results import Grouping
+from cgrjax.landmarks.extend import Extended
+from cgrjax.landmarks.readout import Readout
 from cgrjax.results.cluster import Profile
 from cgrjax.sequences import Codes, count_bases
 
@@ -15,16 +15,11 @@ NUM_WORDS = 5
 
 
 def profile_clusters(
-    ids: Sequence[str],
-    sequences: Sequence[Codes],
-    placed: Placement,
-    numbers: Ints,
-    readout: Readout,
-    grouping: Grouping,
+    ids: Sequence[str], sequences: Sequence[Codes], extended: Extended, numbers: Ints, stability: Floats | None
 ) -> list[Profile]:
-    """A profile for each group that has a member, by its number [K]."""
+    """A profile for each group that has a member, from its number [K] and its stability [K]."""
     bases = np.array([count_bases(codes) for codes in sequences])
-    words, stability = _distinctive_words(readout), _stability(grouping, len(numbers))
+    placed, words = extended.placed, _distinctive_words(extended.readout)
     profiles = []
     for group in np.unique(placed.groups[placed.groups >= 0]):
         rows = np.flatnonzero(placed.groups == group)
@@ -54,13 +49,3 @@ def _distinctive_words(readout: Readout) -> list[str]:
         for columns in [np.argpartition(-lead, NUM_WORDS)[:NUM_WORDS]]
     ]
     return [" ".join(spell_signature_word(SPACED_PATTERNS[-1], column) for column in columns) for columns in best]
-
-
-def _stability(grouping: Grouping, num_groups: int) -> Floats | None:
-    if grouping.member_groups is None:
-        return None
-    overlaps = []
-    for group in range(num_groups):
-        voted, own = grouping.groups == group, grouping.member_groups == group
-        overlaps.append(((voted & own).sum(axis=1) / np.maximum((voted | own).sum(axis=1), 1)).mean())
-    return np.array(overlaps)

@@ -10,10 +10,11 @@ from scipy.linalg import solve
 
 from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.features.vectors import signature_blocks
-from cgrjax.landmarks.landscape import Landscape
+from cgrjax.landmarks.sample import Landmarks
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
 from cgrjax.maths.groups import one_hot
+from cgrjax.maths.novelty import Placed, fit_radii, membership
 from cgrjax.maths.similarity import (
     BLOCK_ROWS,
     RELATED_COSINE,
@@ -74,6 +75,10 @@ class Readout:
     """[P + 1, EMBEDDING_SIZE]: principal axes of the distances to the pieces; the last row is an offset."""
     edge: Floats
     """[]: nearly all members lie within this distance. From there to the radius, confidence falls to 0."""
+    radii: Floats
+    """[K]: each group's own spread, past which confidence falls as `membership` says."""
+    noise: Floats
+    """[]: what is added to a distance before it is compared with the `radii`."""
 
     @property
     def num_groups(self) -> int:
@@ -86,7 +91,9 @@ class Readout:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
-        arrays = {"edge": arrays["radius"]} | arrays  # cgrjax 0.1 saved none
+        # Older models have no edge, or no radii.
+        unlimited = {"radii": np.full(len(arrays["whole_lengths"]), np.inf), "noise": np.array(1.0)}
+        arrays = {"edge": arrays["radius"]} | unlimited | arrays
         return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
@@ -102,9 +109,14 @@ class Readout:
             shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
             by_view = products[:, np.arange(BLOCK_ROWS), cosines.argmax(axis=1)]
             trust = self._trust(cosines.max(axis=1), by_view, shares)
-            groups, confidence = np.where(trust > 0, placed.groups, -1), np.minimum(placed.confidence, trust)
-            parts.append(placed._replace(groups=groups, confidence=confidence))
+            as_member = self.membership(as_if_whole(cosines.max(axis=1), shares), placed.groups)
+            confidence = np.min([placed.confidence, trust, as_member], axis=0)
+            parts.append(placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence))
         return Placement.gather(parts, slice(len(sequences)))
+
+    def membership(self, cosines: Floats, groups: Ints) -> Floats:
+        """The most confidence [n] that each one's group [n] allows, from its cosine with the nearest centre [n]."""
+        return membership(distance(cosines) + self.noise, self.radii[groups])
 
     def _trust(self, cosines: Floats, by_view: Floats, shares: Floats) -> Floats:
         """The most confidence allowed, and 0 for a stranger; from cosines with the nearest centre [n], [views, n]."""
@@ -121,32 +133,28 @@ class Readout:
 
 
 def fit_readout(
-    blocks: Sequence[Block],
-    rows: Ints,
-    landscape: Landscape,
-    groups: Ints,
-    pieces: Ints,
-) -> tuple[Readout, Floats]:
-    """The readout, and the landmarks' cosines with its centres [m, K + P], each left out of its own.
+    blocks: Sequence[Block], rows: Ints, landmarks: Landmarks, groups: Ints, pieces: Ints
+) -> tuple[Readout, Placement]:
+    """The readout, and where the landmarks lie when each is left out of its own centres.
 
     Args:
-        blocks: signatures, among which the m landmarks are at `rows` [m].
-        landscape: of those signatures.
+        blocks: signatures, among which those of the m landmarks are at `rows` [m].
+        landmarks: compared by those signatures.
         groups: [m]
         pieces: [m], each within one group.
     """
     in_group = one_hot(groups, groups.max() + 1)
     members = np.hstack([in_group, one_hot(pieces, pieces.max() + 1)])
     num_groups, alone = in_group.shape[1], members * (members.sum(axis=0) == 1) > 0
-    sums = landscape.cosines @ members
-    squares = (sums * members).sum(axis=1, keepdims=True)
+    sums = landmarks.cosines @ members
+    squares = (sums * members).sum(axis=0)
     held_out = (sums - members) / np.sqrt(np.maximum(squares - members * (2 * sums - 1), 1e-6))
-    cosines = np.where(alone, 1, blend(held_out, landscape.widths))
+    cosines = np.where(alone, 1, held_out)
 
     # A remote member is mostly noise. Asking less of it keeps that noise out of the weights.
     targets = in_group * cosines[:, :num_groups].clip(0.01)
-    penalty = RIDGE * (1 - landscape.blended.mean()) + 1e-4
-    kernel = landscape.blended + penalty * np.eye(len(rows))
+    penalty = RIDGE * (1 - landmarks.cosines.mean()) + 1e-4
+    kernel = landmarks.cosines + penalty * np.eye(len(rows))
     weights = np.zeros((len(blocks) * BLOCK_ROWS, members.shape[1] + num_groups), np.float32)
     weights[rows] = np.hstack([members, solve(kernel, targets, assume_a="pos", check_finite=False)])
     parts = np.split(weights, len(blocks))
@@ -158,28 +166,38 @@ def fit_readout(
     lengths[:, :-num_groups] = 1
 
     piece_groups = groups[np.unique(pieces, return_index=True)[1]]
-    radius, edge = _bounds(np.where(alone, -1, cosines), in_group[:, piece_groups], in_group)
-    whole_lengths = np.array([np.median(landscape.lengths[groups == group]) for group in range(num_groups)])
+    without_self = np.where(alone, -1, cosines)
+    own_centres = np.hstack([in_group, in_group[:, piece_groups]]) > 0
+    to_own = np.where(own_centres, without_self, -1).max(axis=1)
+    to_others = np.where(own_centres, -1, cosines)
+    has_company = np.bincount(groups)[groups] > 1
+    spacings = distance(to_others.max(axis=1)) if num_groups > 1 else np.zeros(0)
+    radius, edge = _bounds(distance(without_self.max(axis=1))[has_company], spacings, len(rows))
+    rivals = np.append(np.arange(num_groups), piece_groups)[to_others.argmax(axis=1)][: len(spacings)]
+    insiders = Placed(groups[has_company], distance(to_own[has_company]) + landmarks.noise)
+    radii = fit_radii(insiders, Placed(rivals, spacings + landmarks.noise), num_groups)
+    whole_lengths = np.array([np.median(landmarks.lengths[groups == group]) for group in range(num_groups)])
     axes = _axes(_profile(cosines[:, num_groups:]))
-    return Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes, edge), cosines
+    noise = np.array(landmarks.noise)
+    readout = Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes, edge, radii, noise)
+    confidence = np.where(has_company, readout.membership(to_own, groups), 1)
+    return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
 
 
-def _bounds(cosines: Floats, in_own_group: Floats, in_group: Floats) -> tuple[Floats, Floats]:
-    """The radius and the edge.
+def _bounds(reaches: Floats, spacings: Floats, num_landmarks: int) -> tuple[Floats, Floats]:
+    """The radius and the edge, from the landmarks' distances to their nearest centres and to other clusters.
 
     The radius is beyond every landmark, and most of the way to another cluster; but short of chance, unless many
     lie there.
     """
-    has_company = in_group @ in_group.sum(axis=0) > 1
-    reaches, chance = np.append(distance(cosines.max(axis=1))[has_company], 0), distance(np.array(RELATED_COSINE))
+    reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
     reach = reaches.max()
-    to_others = np.where(np.hstack([in_group, in_own_group]), -1, cosines).max(axis=1)
-    spacing = np.median(distance(to_others)) if in_group.shape[1] > 1 else 0
+    spacing = np.median(spacings) if len(spacings) else 0
     # A few landmarks understate how far the next member may lie.
-    generous = max((1.25 + 3 / len(cosines)) * reach + 0.1, 0.6 * spacing)
+    generous = max((1.25 + 3 / num_landmarks) * reach + 0.1, 0.6 * spacing)
     long_tail = np.quantile(reaches, 0.95) > chance - 0.5
     radius = max(min(generous, chance), (reach + 0.1) * long_tail)
-    edge = min((1 + 3 / len(cosines)) * np.quantile(reaches, 0.98) + 0.1, radius)
+    edge = min((1 + 3 / num_landmarks) * np.quantile(reaches, 0.98) + 0.1, radius)
     return np.array(radius, np.float32), np.array(edge, np.float32)
 
 

@@ -21,14 +21,13 @@ def contrastive_loss(first: Array, second: Array, temperature: ArrayLike) -> Arr
     return jax.nn.logsumexp(logits, axis=1).mean() - partners.mean()
 
 
-def cluster_loss(first: Array, second: Array, temperature: ArrayLike = 1.0, prior: Array | None = None) -> Array:
-    """NT-Xent of the columns of two probability tables [batch, K], plus each one's departure from `prior`.
+def cluster_loss(first: Array, second: Array, temperature: ArrayLike = 1.0) -> Array:
+    """NT-Xent of the columns of two probability tables [batch, K], plus each one's departure from equal sizes.
 
-    With no prior [K], clusters are pushed to equal sizes: the departure is then the paper's log K − H(p).
+    The departure is the paper's log K − H(p).
     """
-    prior = jnp.full(first.shape[1], 1 / first.shape[1]) if prior is None else prior
     shares = jnp.stack([first.mean(axis=0), second.mean(axis=0)])
-    departure = (shares * jnp.log((shares + TINY) / (prior + TINY))).sum()
+    departure = (shares * jnp.log((shares + TINY) / (1 / first.shape[1] + TINY))).sum()
     return contrastive_loss(first.T, second.T, temperature) + departure
 
 

@@ -17,17 +17,15 @@ class Heads(NamedTuple):
     """[batch, num_clusters]"""
 
 
-class TwinHeadMLP(nn.Module):
-    """One hidden layer under an instance head and a cluster head."""
+class Projection(nn.Module):
+    """One linear layer under an instance head alone. With a hidden layer it learned no more."""
 
-    num_clusters: int
-    width: int = 128
-    embedding_size: int = 32
+    embedding_size: int = 16
 
     @nn.compact
     def __call__(self, inputs: Array, *, training: bool = False) -> Heads:
-        hidden = nn.relu(nn.Dense(self.width)(inputs))
-        return Heads(nn.Dense(self.embedding_size)(hidden), nn.Dense(self.num_clusters)(hidden))
+        embedding = nn.Dense(self.embedding_size, use_bias=False)(inputs)
+        return Heads(embedding, embedding[:, :0])
 
 
 class TwinHeadCNN(nn.Module):

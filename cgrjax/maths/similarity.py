@@ -46,24 +46,38 @@ def products_with(block: Block, others: Iterable[Block]) -> Floats:
     return np.concatenate([_products(block, other) for other in others], axis=2)
 
 
-def cosines_among(blocks: Sequence[Block], num_rows: int) -> Floats:
+def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     """[views, num_rows, num_rows], with each pair of blocks multiplied once."""
     products = np.empty((len(blocks[0]), BLOCK_ROWS * len(blocks), BLOCK_ROWS * len(blocks)), np.float32)
     for number, block in enumerate(blocks):
         start, strip = number * BLOCK_ROWS, products_with(block, blocks[number:])
         products[:, start : start + BLOCK_ROWS, start:] = strip
         products[:, start:, start : start + BLOCK_ROWS] = strip.mT
-    products = products[:, :num_rows, :num_rows]
-    scale = np.maximum(products.diagonal(axis1=1, axis2=2), 1e-30) ** -0.5
-    products *= scale[:, :, None]
-    products *= scale[:, None, :]
+    return products[:, :num_rows, :num_rows]
+
+
+def to_cosines(products: Floats) -> Floats:
+    """Turn dot products [..., n, n] into cosines, in place."""
+    scale = np.maximum(products.diagonal(axis1=-2, axis2=-1), 1e-30) ** -0.5
+    products *= scale[..., :, None]
+    products *= scale[..., None, :]
     return products
 
 
+def cosines_among(blocks: Sequence[Block], num_rows: int) -> Floats:
+    """[views, num_rows, num_rows]"""
+    return to_cosines(products_among(blocks, num_rows))
+
+
 def blend(cosines: Floats, widths: Sequence[int]) -> Floats:
-    """One cosine from those of each view [views, ...]. Chance cosines fall with √width, so that is the weight."""
+    """One cosine from those of each view [views, ...]."""
+    return np.einsum("v,v...->...", view_weights(widths), cosines)
+
+
+def view_weights(widths: Sequence[int]) -> Floats:
+    """Chance cosines fall with √width, so that is a view's weight [views]."""
     weights = np.sqrt(widths, dtype=np.float32)
-    return np.einsum("v,v...->...", weights / weights.sum(), cosines)
+    return weights / weights.sum()
 
 
 def distance(cosines: Floats) -> Floats:
@@ -74,23 +88,3 @@ def distance(cosines: Floats) -> Floats:
 def as_if_whole(cosines: Floats, shares: Floats) -> Floats:
     """The cosines of fragments that have these shares of a whole length, had they been whole. Chance is not scaled."""
     return np.minimum(cosines, RELATED_COSINE) + (cosines - RELATED_COSINE).clip(0) / np.sqrt(shares)
-
-
-def centred_similarity(cosines: Floats) -> Floats:
-    """Cosines [views, m, m] give similarities [m, m] with a unit diagonal, around 0 for a usual pair.
-
-    Shared words decay exponentially with divergence, so `distance` is about linear in it. Centring
-    takes out each sequence's own rate of change, as neighbour joining does.
-    """
-    # One of many near copies counts for less, or the best-sampled taxon would become the centre.
-    weights = np.maximum(np.square(np.square(cosines.clip(0).mean(axis=0))).sum(axis=1), 1) ** -0.5
-    weights /= weights.sum()
-    total = np.zeros(cosines.shape[1:], np.float32)
-    for view in cosines:
-        distances = distance(view)
-        means = distances @ weights
-        means -= means @ weights / 2
-        # An ancestor of all the others lies at the centre, where there is no length to divide by.
-        scale = np.maximum(2 * means, means @ weights / 5 + 1e-7) ** -0.5
-        total += (means[:, None] + means - distances) * scale * scale[:, None]
-    return np.clip(total / len(cosines), -1, 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.linkage import Linkage, agglomerate
 
 
 class Tree(NamedTuple):
@@ -14,32 +15,58 @@ class Tree(NamedTuple):
     """[nodes]; -1 for the root."""
     lengths: Floats
     """[nodes]: the length of the branch above each node."""
+    support: Floats | None = None
+    """[nodes], from 0 to 1. That of a leaf means nothing."""
+
+    def above(self, tops: Ints) -> "Tree":
+        """The part above these nodes, which become its leaves. Their branches take in the depth below them."""
+        depths = np.zeros(len(self.parents))
+        for node, parent in enumerate(self.parents[:-1].tolist()):
+            depths[parent] = depths[node] + self.lengths[node]
+        nodes = np.append(tops, np.arange(len(self.parents))[len(self.parents) + 1 - len(tops) :])
+        numbers = np.full(len(self.parents) + 1, -1)  # the last is for the root's parent
+        numbers[nodes] = np.arange(len(nodes))
+        lengths = self.lengths[nodes] + depths[nodes] * (np.arange(len(nodes)) < len(tops))
+        return Tree(numbers[self.parents[nodes]], lengths)
 
 
-def from_linkage(linkage: Floats) -> Tree:
-    """The tree of a SciPy linkage [n - 1, 4]. The path between two leaves is as long as the distance of their merge."""
-    n = len(linkage) + 1
+def star(num_leaves: int, length: float) -> Tree:
+    return Tree(np.append(np.full(num_leaves, num_leaves), -1), np.append(np.full(num_leaves, length), 0))
+
+
+def attach_leaves(tree: Tree, nodes: Ints, lengths: Floats) -> Tree:
+    """A tree of n new leaves, which hang from these nodes [n] by these lengths [n].
+
+    Each old leaf must get one or more. One that gets a single leaf is replaced by it.
+    """
+    n = len(nodes)
+    is_leaf = ~np.isin(np.arange(len(tree.parents)), tree.parents)
+    replaced = is_leaf & (np.bincount(nodes, minlength=len(tree.parents)) == 1)
+    numbers = np.append(n + np.cumsum(~replaced) - 1, -1)  # the last is for the root's parent
+    parents = np.where(replaced[nodes], tree.parents[nodes], nodes)
+    support = None if tree.support is None else np.append(np.full(n, np.nan), tree.support[~replaced])
+    return Tree(
+        numbers[np.append(parents, tree.parents[~replaced])],
+        np.append(lengths + replaced[nodes] * tree.lengths[nodes], tree.lengths[~replaced]),
+        support,
+    )
+
+
+def from_linkage(linkage: Linkage, distances: Floats) -> Tree:
+    """The path between two leaves is as long as the distance [n - 1] of their join, or of a further one below it."""
+    n = linkage.num_leaves
     parents = np.full(2 * n - 1, -1)
-    parents[linkage[:, :2].astype(int)] = np.arange(n, 2 * n - 1)[:, None]
-    heights = np.append(np.zeros(n), linkage[:, 2] / 2)
-    return Tree(parents, np.maximum(heights[parents] - heights, 0))
+    parents[linkage.children] = np.arange(n, 2 * n - 1)[:, None]
+    heights = [0.0] * n
+    for (first, second), distance in zip(linkage.children.tolist(), distances.tolist(), strict=True):
+        heights.append(max(distance / 2, heights[first], heights[second]))
+    return Tree(parents, np.take(heights, parents) - heights)
 
 
 def upgma(distances: Floats) -> Tree:
-    """Average linkage on distances [n, n], by a chain of nearest neighbours. Importing SciPy's would take longer."""
-    n = len(distances)
-    left, nodes, sizes = np.array(distances, float), np.arange(n), np.ones(n)
-    np.fill_diagonal(left, np.inf)
-    linkage, chain = np.zeros((n - 1, 4)), [0]
-    for step in range(n - 1):
-        while len(chain) < 2 or left[chain[-1]].min() < left[chain[-1], chain[-2]]:
-            chain.append(int(left[chain[-1]].argmin()))
-        i, j = chain.pop(), chain.pop()
-        linkage[step] = nodes[i], nodes[j], left[i, j], sizes[i] + sizes[j]
-        left[i] = left[:, i] = (sizes[i] * left[i] + sizes[j] * left[j]) / linkage[step, 3]
-        left[j] = left[:, j] = np.inf
-        nodes[i], sizes[i], chain = n + step, linkage[step, 3], chain or [i]
-    return from_linkage(linkage)
+    """Average linkage on distances [n, n]."""
+    linkage = agglomerate(np.asarray(distances, float))
+    return from_linkage(linkage, linkage.costs)
 
 
 def neighbour_joining(distances: Floats) -> Tree:

@@ -57,7 +57,7 @@ def placed_check(result: Assignments) -> Check:
     if not (left := result.answers.count(UNASSIGNED)):
         return Check("good", "Every sequence was placed.")
     share = left / len(result.ids)
-    text = f"{count(left, 'sequence')} ({percent(share)}) could not be placed; a table below gives the reasons."
+    text = f"{count(left, 'sequence')} ({percent(share)}) could not be placed; assignments.tsv gives the reasons."
     return Check("doubt" if share > 0.05 else "note", text)
 
 

@@ -7,7 +7,7 @@ from cgrjax.io.newick import from_newick
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels, count, percent
-from cgrjax.report.figures import BLUE, ORANGE, axis, bars, hover, plot
+from cgrjax.report.figures import BLUE, GREY, ORANGE, axis, plot
 from cgrjax.report.page import Check, Figure, Page, Table
 from cgrjax.report.signatures import signatures_figure
 from cgrjax.report.training import curves_figure, polygon_figure
@@ -16,6 +16,7 @@ from cgrjax.results.cluster import Clustering
 from cgrjax.sequences import Sequences
 
 STABLE = 0.75
+CLEAR_SILHOUETTE = 0.5
 MOST_TIPS = 60
 CONFIDENCE = "How firmly the method holds each sequence in its cluster. It is not the chance of being right."
 
@@ -30,14 +31,9 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Pa
     return Page(
         f"{count(placed, 'sequence')} in {count(len(result.profiles), 'cluster')}",
         facts,
+        [*_checks(result), *shared.label_checks(result.scores, "cluster")],
         [
-            _count_check(result),
-            *(_stability_check(result) + shared.confidence_check(result) if several else []),
-            shared.placed_check(result),
-            *shared.label_checks(result.scores, "cluster"),
-        ],
-        [
-            _map(result, numbers, labels),
+            _map(result, numbers, labels) if placed else None,
             shared.sizes_figure(result, "cluster"),
             shared.confidence_figure(result, CONFIDENCE) if several else None,
             _evidence(result),
@@ -45,37 +41,56 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Pa
             shared.clusters_against_labels(result, labels, "cluster"),
             _profiles(result),
             shared.doubtful_table(result, "cluster"),
-            signatures_figure(sequences.codes, numbers),
+            signatures_figure(sequences.codes, numbers) if placed else None,
             polygon_figure(result.history),
             curves_figure(result.losses),
         ],
     )
 
 
+def terminal_summary(result: Clustering) -> str:
+    """The answer, the levels and the page's doubts, a line each, less the last full stop."""
+    lines = [f"{result}."]
+    if result.cluster_names:
+        named = sum(bool(row.name) for row in result.profiles)
+        lines.append(f"Named after known sequences: {named:,}; new groups: {len(result.profiles) - named:,}.")
+    if len(result.levels) > 1:
+        lines.append(f"Levels, from coarse to fine: {', '.join(map(str, result.levels))} clusters (levels.tsv).")
+    lines += [f"Doubt: {check.text}" for check in _checks(result) if check.mark == "doubt"]
+    return "\n".join(lines).removesuffix(".")
+
+
+def _checks(result: Clustering) -> list[Check]:
+    several = len(result.profiles) > 1
+    among_clusters = _stability_check(result) + shared.confidence_check(result) if several else []
+    return [_count_check(result), *among_clusters, shared.placed_check(result)]
+
+
 def _count_check(result: Clustering) -> Check:
     found = len(result.profiles)
-    if not result.evidence:
-        return Check(
-            "note", "Other numbers of clusters were not weighed. The default method does that without --clusters."
-        )
+    if not found:
+        return Check("doubt", "No two sequences are more alike than chance, so there is no cluster.")
+    if found > len(result.evidence):
+        return Check("note", "Other numbers of clusters were not weighed. The default method does that.")
     others = [str(level) for level in result.levels if level != found]
-    levels = f" The data also support {' or '.join(others)}; see levels.tsv." * bool(others)
+    levels = f" The data also support {' or '.join(others)}; see levels.tsv." if others else ""
     if found == 1:
-        return Check("note", "No split was clear enough, so the sequences are taken as one group.")
-    if any(row.island_gap for row in result.evidence if row.num_clusters == found):
-        return Check("good", f"A clear gap in the distances sets these {found} clusters apart.{levels}")
-    return Check("doubt", f"No clear gap sets the clusters apart, so {found} is a best guess at their number.{levels}")
+        return Check("note", f"The sequences are taken as one group.{levels or ' No split is clear.'}")
+    own = result.evidence[found - 1]
+    if own.clear and own.silhouette >= CLEAR_SILHOUETTE:
+        return Check("good", f"These {found} clusters stand well apart (silhouette {own.silhouette:.2f}).{levels}")
+    text = f"The cut into {found} clusters is not sharp (silhouette {own.silhouette:.2f}), so another may suit you."
+    return Check("doubt", text + levels)
 
 
 def _stability_check(result: Clustering) -> list[Check]:
-    if result.losses is None or len(result.losses) < 2:
+    if result.profiles[0].stability is None or (result.losses is not None and len(result.losses) < 2):
         return []
-    networks = f"The {len(result.losses)} networks"
     if shaky := [str(row.cluster) for row in result.profiles if (row.stability or 0) < STABLE]:
         names = f"cluster{'s' * (len(shaky) > 1)} {shared.listed(shaky)}"
-        return [Check("doubt", f"{networks} disagree about {names} (stability below {STABLE}).")]
+        return [Check("doubt", f"The ensemble's members disagree about {names} (stability below {STABLE}).")]
     lowest = min(row.stability or 0 for row in result.profiles)
-    return [Check("good", f"{networks} agree on every cluster (lowest stability {lowest:.2f}).")]
+    return [Check("good", f"The ensemble's members agree on every cluster (lowest stability {lowest:.2f}).")]
 
 
 def _map(result: Clustering, numbers: Ints, labels: Labels) -> Figure:
@@ -91,23 +106,34 @@ def _map(result: Clustering, numbers: Ints, labels: Labels) -> Figure:
 
 
 def _evidence(result: Clustering) -> Figure | None:
-    if len(result.evidence) < 2:
+    rows = result.evidence[1 : 2 * max(result.levels) + 1]
+    if len(rows) < 2:
         return None
-    counts, gaps, support, *_ = zip(*result.evidence, strict=True)
+    counts = np.array([row.num_clusters for row in rows])
+    curves = (("silhouette", BLUE), ("agreement", GREY), ("gap", ORANGE))
     traces = [
-        bars(counts, values, colour, name=name, **hover([f"{k}: {x:.3f}" for k, x in zip(counts, values, strict=True)]))
-        for name, values, colour in (("Gap in the distances", gaps, ORANGE), ("Support of graph cuts", support, BLUE))
-        if any(values)
+        figures.line(
+            counts,
+            np.array([getattr(row, name) for row in rows]),
+            colour,
+            name=name.title(),
+            showlegend=True,
+            hovertemplate="%{x}: %{y:.3f}",
+        )
+        for name, colour in curves
     ]
     found = len(result.profiles)
     view = plot(
         traces,
-        axis("Number of clusters", tickformat="d"),
+        axis("Number of clusters", type="log", tickvals=list(result.levels)),
         axis("Evidence", rangemode="tozero"),
         shapes=[figures.rule("x", found, "chosen")],
         legend={"orientation": "h", "x": 0, "y": -0.28},
     )
-    caption = "A gap in the distances decides, if there is one. Taxa nest, so several peaks can all be right."
+    caption = (
+        "How far the clusters stand apart, how well the members agree on them, and the gap below the cut. "
+        "The axis marks the levels. Taxa nest, so several can all be right."
+    )
     return Figure("Evidence for the number", caption, {"": view})
 
 
@@ -121,14 +147,16 @@ def _tree(result: Clustering) -> Figure | None:
     leaves = figures.named_axis(names, "Cluster", autorange="reversed", side="right", showline=False)
     view = plot(traces, "Distance from the root", leaves, height=max(320, 16 * len(names) + 80))
     return Figure(
-        "How the clusters relate", "A tree of similarity, by average linkage. It is no phylogeny.", {"": view}
+        "How the clusters relate", "A tree of similarity, the top of sequences.nwk. It is no phylogeny.", {"": view}
     )
 
 
 def _profiles(result: Clustering) -> Table:
     header = "Cluster", "Size", "Most typical member", "Median length", "GC share", "Confidence", "Stability", "Words"
     caption = (
-        "Stability is a cluster's overlap with each network's version of it. "
+        "Stability is a cluster's overlap with each member's version of it. "
         "The words, in which N is any base, set it apart most."
     )
-    return Table("The clusters", caption, header, result.profiles, len(result.profiles), "clusters.tsv")
+    columns = (*header, "Name") if result.cluster_names else header
+    rows = (row[: len(columns)] for row in result.profiles)
+    return Table("The clusters", caption, columns, rows, len(result.profiles), "clusters.tsv")

@@ -44,6 +44,15 @@ class Grouping:
     """[members, n, K], each member in its own numbering."""
     history: History | None = None
 
+    def stability(self) -> Floats:
+        """[K]: the mean Jaccard overlap of each group with the members' versions of it."""
+        assert self.member_groups is not None
+        overlaps = []
+        for group in range(self.groups.max() + 1):
+            voted, own = self.groups == group, self.member_groups == group
+            overlaps.append(((voted & own).sum(axis=1) / np.maximum((voted | own).sum(axis=1), 1)).mean())
+        return np.array(overlaps)
+
     def without_empty_groups(self) -> "Grouping":
         used = np.unique(self.groups[self.groups >= 0])
 
@@ -68,14 +77,23 @@ class Assignments:
     """The heading of the answers: "cluster" or "label"."""
     scores: dict[str, float] = field(default_factory=dict)
     """Agreement with the labels, when some were given."""
+    cluster_names: list[str] | None = None
+    """With known sequences: the name of each input's cluster, or "" for a new group."""
 
     @property
     def header(self) -> tuple[str, ...]:
-        return ("sequence_id", self.column, "confidence", "note")
+        return ("sequence_id", self.column, "confidence", "note", *(["name"] if self.cluster_names else []))
 
-    def rows(self) -> Iterator[tuple[str, str, float, str]]:
+    def rows(self) -> Iterator[tuple[Any, ...]]:
         confidence = np.round(self.confidence.astype(float), 4).tolist()
-        return zip(self.ids, self.answers, confidence, self.notes, strict=True)
+        return zip(
+            self.ids,
+            self.answers,
+            confidence,
+            self.notes,
+            *([self.cluster_names] if self.cluster_names else []),
+            strict=True,
+        )
 
     def to_dict(self) -> dict[str, str]:
         return dict(zip(self.ids, self.answers, strict=True))

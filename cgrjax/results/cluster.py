@@ -14,15 +14,16 @@ class CountEvidence(NamedTuple):
     """What speaks for one number of clusters."""
 
     num_clusters: int
-    island_gap: float
-    """The width of the gap in the tree that leaves this many islands, or 0."""
     support: float
-    """This count's share of the weight of all graph cuts."""
-    eigengap: float | None = None
-    spread: float | None = None
-    """The mean squared distance to a cluster's centre in the spectral embedding."""
-    escape: float | None = None
-    """The edges that the cut severs, as a share of those that random groups would."""
+    """The sum that ranks the cuts: silhouette, agreement and a share of the gap, less the clusters per landmark."""
+    silhouette: float
+    """From 0 to 1: how much closer the sequences are to their own cluster than to the next."""
+    agreement: float
+    """Of the pairs that the tree or a member keeps together, the share that both do."""
+    gap: float
+    """By what share the widest split inside a cluster is narrower than the last one that was made."""
+    clear: bool
+    """Whether the cut, and its last split, are more than chance would give."""
 
 
 class Profile(NamedTuple):
@@ -37,6 +38,8 @@ class Profile(NamedTuple):
     stability: float | None
     """The mean overlap (Jaccard) of the cluster with each ensemble member's version of it."""
     distinctive_words: str
+    name: str = ""
+    """That of the known sequences in it."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -48,12 +51,14 @@ class Clustering(Assignments):
     """[n, dimensions]; NaN for a record too short to measure."""
     tree: str
     """The clusters' tree, in Newick."""
+    sequence_tree: str | None
+    """The tree of all inputs, with branch support, in Newick; None for a method that works without landmarks."""
     levels: dict[int, list[str]]
     """For each well-supported number of clusters, every input's cluster. The levels nest."""
     evidence: list[CountEvidence]
-    """Empty where the number of clusters was given."""
+    """For each cut of the tree; empty where a method without landmarks was given the number of clusters."""
     model: Model
     losses: Floats | None = None
     """The learning curves [members, steps] of a neural method."""
     history: History | None = None
-    """Of a neural method, with the columns in the order of the clusters' numbers."""
+    """Of a published network, with the columns in the order of the clusters' numbers."""

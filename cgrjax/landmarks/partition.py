@@ -1,0 +1,84 @@
+"""From the tree of the landmarks to their clusters."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cgrjax.arrays import Floats, Ints
+from cgrjax.landmarks.collection import Collection
+from cgrjax.landmarks.hierarchy import Hierarchy
+from cgrjax.landmarks.known import cut_by_names
+from cgrjax.maths.groups import intersect, one_hot
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The m landmarks of a collection, with a tree whose cut into `count` gives their clusters."""
+
+    collection: Collection
+    hierarchy: Hierarchy
+    count: int
+
+    @cached_property
+    def groups(self) -> Ints:
+        """[m]"""
+        return self.hierarchy.linkage.cut(self.count)
+
+    @cached_property
+    def member_groups(self) -> Ints:
+        """[members, m]: each member's own cut, in its own numbering."""
+        return np.array([tree.cut(self.count) for tree in self.hierarchy.members])
+
+    def regrouped(self, groups: Ints) -> "Partition":
+        """With other clusters [m], and the tree regrafted to them."""
+        return Partition(self.collection, self.hierarchy.around(groups), len(np.unique(groups)))
+
+    def known_names(self) -> list[int]:
+        """The number [count] of each cluster's known name, or -1."""
+        names = np.full(self.count, -1)
+        np.maximum.at(names, self.groups, self.hierarchy.landmarks.known)
+        return names.tolist()
+
+    def confidence(self, overlaps: Floats) -> Floats:
+        return self.margins() * (1 + overlaps) / 2
+
+    def overlaps(self) -> Floats:
+        """[m]: the mean Jaccard overlap of each landmark's cluster with the one that a member gives it."""
+        weights, overlaps = self.hierarchy.weights, []
+        for own in self.member_groups:
+            voted, alone, both = (np.bincount(x, weights)[x] for x in (self.groups, own, intersect(self.groups, own)))
+            overlaps.append(both / (voted + alone - both))
+        return np.mean(overlaps, axis=0)
+
+    def margins(self) -> Floats:
+        """[m]: 1 for a landmark as clear of the next cluster as its cluster's members are, and 1/2 in a tie."""
+        if self.count == 1:
+            return np.ones(len(self.groups))
+        rows, weights = np.arange(len(self.groups)), self.hierarchy.weights
+        members = one_hot(self.groups, self.count) * weights[:, None]
+        sizes = members.sum(axis=0)
+        sums = self.hierarchy.distances @ members
+        to_own = sums[rows, self.groups] / (sizes[self.groups] - weights).clip(1e-6)
+        sums[rows, self.groups] = np.inf
+        margins = (sums / sizes).min(axis=1) - to_own
+        usual = (margins @ members / sizes).clip(1e-6)
+        return (1 + (margins / usual[self.groups]).clip(-1, 1)) / 2
+
+
+def partition(collection: Collection, hierarchy: Hierarchy, count: int | None) -> Partition:
+    """Cut the landmarks' tree. With a count, clear groups come first, and unrelated sequences get what remains."""
+    known = hierarchy.landmarks.known
+    num_names = len(np.unique(known[known >= 0]))
+    in_tree = count
+    if count and len(collection.unrelated):
+        in_tree = max(hierarchy.levels.finest_clear(count), num_names, count - len(collection.unrelated))
+    if num_names:
+        groups = cut_by_names(hierarchy, in_tree)
+        hierarchy = hierarchy.around(groups)
+        in_tree = int(groups.max()) + 1
+    in_tree = in_tree or hierarchy.levels.best()
+    if spare := min((count or in_tree) - in_tree, len(collection.unrelated)):
+        collection = collection.with_unrelated(spare)
+        hierarchy = hierarchy.with_outgroups(collection.landmarks)
+    return Partition(collection, hierarchy, in_tree + spare)
