@@ -204,6 +204,14 @@ def test_ncbis_download(download, tmp_path):
     assert len(checksums) == (2 if download.is_dir() else 1) and all(checksums.values())
 
 
+def test_ncbis_proteins_beside_renamed_dna(save, tmp_path):
+    save(">p\nMKLEEQFILPWHHR\n", "protein.faa")
+    with pytest.raises(DataError, match="looks like protein"):
+        letters(tmp_path)
+    save(CLEAN, "mine.fna")
+    assert letters(tmp_path) == EXPECTED
+
+
 def test_a_genome_that_only_its_folder_names(save, tmp_path):
     for accession, genome in ASSEMBLIES.items():
         save(f">gene\n{genome}\n", f"{accession}/cds_from_genomic.fna")
@@ -449,6 +457,11 @@ def test_no_cell_runs_in_a_spreadsheet_and_each_comes_back(tmp_path_factory, tex
     for cell in (cell for row in read_tsv(path) for pair in row.items() for cell in pair):
         assert cell[0] not in "=+-@" or cell in ("+", "-") or float(cell) == float(cell)
     assert read_labels(Labels(path, "=label"), Origin(list(labels))) == texts
+
+
+def test_a_carriage_return_begins_no_row(tmp_path):
+    write_table(tmp_path / "x.tsv", "ab", [["x\r=1+1", "y"]])
+    assert read_tsv(tmp_path / "x.tsv") == [{"a": "x\n=1+1", "b": "y"}]
 
 
 def test_numbers_and_lone_signs_stay_as_they_are(tmp_path):

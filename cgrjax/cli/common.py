@@ -18,7 +18,9 @@ Flags = TypeVar("Flags", bound="Process")
 
 InputPaths = Annotated[
     tyro.conf.Positional[tuple[Path, ...]],
-    tyro.conf.arg(metavar="INPUT...", help="Sequence files, plain or compressed; folders; or - for standard input."),
+    tyro.conf.arg(
+        metavar="INPUT...", help="Sequence files, plain or compressed; folders; zip archives; or - for standard input."
+    ),
 ]
 PerFile = Annotated[bool, tyro.conf.arg(help="Treat each file as one genome, and its records as contigs.")]
 

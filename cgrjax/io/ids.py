@@ -11,7 +11,7 @@ from cgrjax.io.files import without_suffixes
 from cgrjax.runtime import log
 from cgrjax.sequences import without_size
 
-_ASSEMBLY = re.compile(r"(GC[AF]_\d{9}(?:\.\d+)?)(_.+)")
+_ASSEMBLY = re.compile(r"(GC[AF]_\d+(?:\.\d+)?)(_.+)")
 
 
 class Parts(NamedTuple):

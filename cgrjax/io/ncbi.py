@@ -12,8 +12,8 @@ _FORMS = {
     "whole": r"(genomic|gene)\.fna",
     "annotated": r"genomic\.gbff",
 }
-_NAMES = {form: re.compile(rf"(GC[AF]_\d{{9}}.*?_)?{name}(\.gz)?") for form, name in _FORMS.items()}
-_ACCESSION = re.compile(r"GC[AF]_\d{9}\.\d+")
+_NAMES = {form: re.compile(rf"(GC[AF]_\d.*?_)?{name}(\.gz)?") for form, name in _FORMS.items()}
+_ACCESSION = re.compile(r"GC[AF]_\d+\.\d+")
 DNA_FIRST = ("whole", "annotated", "parts", "protein", "translated")
 PROTEIN_FIRST = ("protein", "translated", "whole", "annotated", "parts")
 
@@ -30,7 +30,10 @@ def other_forms(paths: set[Path], *, protein: bool) -> set[Path]:
         if form := _form(path):
             accession = _ACCESSION.match(path.name)
             downloads[path.parent, accession[0] if accession else _folder_accession(path)][path] = order.index(form)
-    return {path for ranks in downloads.values() for path, rank in ranks.items() if rank > min(ranks.values())}
+    others = {path for ranks in downloads.values() for path, rank in ranks.items() if rank > min(ranks.values())}
+    if not protein and any(".faa" not in path.suffixes for path in paths):  # the DNA may have been renamed
+        others |= {path for path in paths if _form(path) in ("protein", "translated")}
+    return others
 
 
 def assembly_of(path: Path) -> str:

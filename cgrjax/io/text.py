@@ -40,7 +40,12 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
     with open_text(path) as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         for row in chain([header], rows):
-            writer.writerow([guard_formula(cell) if isinstance(cell, str) else cell for cell in row])
+            writer.writerow([_as_cell(cell) if isinstance(cell, str) else cell for cell in row])
+
+
+def _as_cell(text: str) -> str:
+    # Not every version of `csv` quotes a lone carriage return, which would begin a new row.
+    return guard_formula(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def guard_formula(text: str) -> str:
