@@ -1,6 +1,6 @@
 """Accuracy, calibration, speed and memory of the classifiers, beside their peers. Needs vsearch for two jobs.
 
-python experiments/classify.py DATA {accuracy,genus,queries,mixture,memory} [--method NAME]
+python experiments/classify.py DATA {accuracy,absent,single,genus,queries,mixture,memory,classes} [--method NAME]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from common import CGRJAX, load_set, measure, print_table
 import cgrjax
 from cgrjax.configs.features import Supervectors
 from cgrjax.io.text import write_fasta
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.methods.classify.validation import draw_folds
 from cgrjax.runtime import cache_compilations, count_cores
 from cgrjax.scoring.classifiers import calibration_error
@@ -23,6 +24,7 @@ from cgrjax.sequences import decode
 
 GENOME_SETS = ("protists", "fungi", "insects", "mammals", "primates", "cyprinid_genera")
 REPEATS = 3
+MOST_TURNS = 8
 
 
 def accuracy(args):
@@ -40,6 +42,49 @@ def accuracy(args):
     header = ("Set", "Accuracy", "Unassigned", "Calibration error", *["Folds apart"] * bool(args.identity))
     print_table(header, map(row, args.sets))
     print(f"Pooled calibration error: {calibration_error(*map(np.array, zip(*answered, strict=True))):.4f}")
+
+
+def name_queries(args, sequences, labels, known):
+    """Train on the sequences that are `known` [n], and give the answers and the confidence for the others."""
+    letters = list(zip(sequences.ids, map(decode, sequences.codes), strict=True))
+    truth = dict(compress(zip(sequences.ids, labels, strict=True), known))
+    cgrjax.train(dict(compress(letters, known)), truth, method=args.method, out=args.folder, force=True)
+    result = cgrjax.predict(args.folder, dict(compress(letters, ~known)))
+    return np.array(result.answers), result.confidence
+
+
+def absent(args):
+    """Leave out each class in turn; of more than eight classes, an eighth at a time. Every name is then wrong."""
+    pooled = []
+
+    def row(name, answers, confidence):
+        shares = (confidence >= 0.7, confidence >= 0.9, answers == "unassigned")
+        return name, len(answers), *(100 * share.mean() for share in shares)
+
+    def rows():
+        for name in args.sets:
+            sequences, labels = load_set(args.data, name)
+            turns = np.unique(labels, return_inverse=True)[1] % MOST_TURNS
+            if turns.max() >= 2:
+                found = [name_queries(args, sequences, labels, turns != turn) for turn in np.unique(turns)]
+                pooled.extend(found)
+                yield row(name, *map(np.concatenate, zip(*found, strict=True)))
+        yield row("pooled", *map(np.concatenate, zip(*pooled, strict=True)))
+
+    print_table(("Set", "Queries", "Named at 0.7 or more", "At 0.9 or more", "Unassigned"), rows())
+
+
+def single(args):
+    """Train on the first member of each class, and name the others."""
+
+    def row(name):
+        sequences, labels = load_set(args.data, name)
+        known = rank_in_group(np.unique(labels, return_inverse=True)[1]) == 0
+        answers, confidence = name_queries(args, sequences, labels, known)
+        right = answers == np.array(labels)[~known]
+        return name, 100 * right.mean(), 100 * confidence.mean(), 100 * (~right & (confidence >= 0.7)).mean()
+
+    print_table(("Set", "Accuracy", "Mean confidence", "Wrong at 0.7 or more"), map(row, args.sets))
 
 
 def rrna_folds(data):
@@ -137,15 +182,27 @@ def memory(args):
     print_table(("Method", "Seconds", "Peak GB"), [(args.method, *cost)], digits=2)
 
 
+def classes(args):
+    """Train on ever more simulated classes of one reference each."""
+
+    def row(count):
+        shape = ("--clusters", count, "--size", 1, "--length", args.length)
+        measure(*CGRJAX, "simulate", *shape, "--out", "input", "--force", cwd=args.folder)
+        inputs = ("input/sequences.fasta", "--labels", "input/labels.tsv")
+        return count, *measure(*CGRJAX, "train", *inputs, "--method", args.method, "--force", cwd=args.folder)
+
+    print_table(("Classes", "Seconds", "Peak GB"), map(row, (100, 400, 1000, 4000, 10_000)), digits=2)
+
+
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (accuracy, genus, queries, mixture, memory)}
+    jobs = {job.__name__: job for job in (accuracy, absent, single, genus, queries, mixture, memory, classes)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--method", default="signature", help="for accuracy and memory")
-    parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy")
+    parser.add_argument("--method", default="signature", help="for accuracy, absent, single, memory and classes")
+    parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy, absent and single")
     parser.add_argument("--identity", type=float, help="for accuracy: also keep sequences so alike in one fold")
-    parser.add_argument("--length", type=int, default=100_000, help="for memory: the bases in a genome")
+    parser.add_argument("--length", type=int, default=100_000, help="for memory and classes: the bases in a genome")
     cgrjax.use_cores()
     with tempfile.TemporaryDirectory() as scratch:
         arguments = parser.parse_args(namespace=argparse.Namespace(folder=Path(scratch)))

@@ -38,6 +38,6 @@ def test_the_unit_of_distance_does_not_matter():
 
 
 def test_without_members_or_outsiders():
-    np.testing.assert_allclose(fit_radii(NOBODY, placed(0.4, 0.4), 2), 0.2, rtol=0.05)
+    np.testing.assert_allclose(fit_radii(NOBODY, placed(0.4, 0.4), 2), 0.19, rtol=0.05)
     np.testing.assert_allclose(fit_radii(placed(0.1), NOBODY, 1), 0.113, rtol=0.05)
     assert membership(np.array([9.0]), fit_radii(NOBODY, NOBODY, 1)) == 1

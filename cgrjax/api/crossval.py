@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cgrjax.api.references import References, evaluate, read_references
+from cgrjax.api.references import References, evaluate, find_copies, read_references
 from cgrjax.arrays import Ints
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
@@ -39,8 +39,9 @@ def crossval(
     out: PathLike | None = None,
     force: bool = False,
 ) -> Evaluation:
-    """Cross-validate a classifier in random folds. `specgmm` and `mldsp` also compare the paper's six classifiers.
+    """Cross-validate a classifier in random folds that keep near copies together.
 
+    `specgmm` and `mldsp` also compare the paper's six classifiers.
     With `identity`, it is done a second time, in folds that keep together all sequences so alike; the scores and
     `tables["metrics"]` then hold both. The other arguments are those of `train`.
     """
@@ -54,42 +55,46 @@ def crossval(
     run = Run("crossval", out, force=force, method=config, **settings)
     references = read_references(inputs, labels, lineage, per_file=per_file)
     run.has_read(references.sequences.files, labels)
-    splits = {"random": split(references, folds, seed)}
+    copies = find_copies(references.codes, references.classes)
+    splits = {"random": split(references, copies, folds, seed)}
     if identity is not None:
-        splits["separated"] = split(references, folds, seed, identity)
-    result, *others = (_validate(references, kind, numbers, config, seed) for kind, numbers in splits.items())
+        splits["separated"] = split(references, copies, folds, seed, identity)
+    result, *others = (_validate(references, copies, kind, numbers, config, seed) for kind, numbers in splits.items())
     for separated in others:
         result.scores[f"accuracy with folds apart at {identity:g}"] = separated.scores["accuracy"]
         for name in ("metrics", "folds"):
             result.tables[name] += separated.tables[name]
     run.lap("crossval")
     if run.out:
-        with run.saving(scores=result.scores) as folder:
+        with run.saving(scores=result.scores, copies=result.num_copies) as folder:
             write_assignments(folder, result)
             write_tables(folder, result.tables)
             write_report(run, folder, classify_page, result)
     return result
 
 
-def split(references: References, num_folds: int, seed: int, identity: float | None = None) -> Ints:
+def split(references: References, copies: Ints, num_folds: int, seed: int, identity: float | None = None) -> Ints:
     """The fold of each reference."""
-    groups, count, what = None, len(references.rows), "labelled sequences"
+    groups = copies
+    what = "labelled sequences, counting near copies as one"
     if identity is not None:
         from cgrjax.methods.classify.homology import group_by_identity
 
-        groups = group_by_identity(references.codes, identity)
-        count, what = groups.max() + 1, f"groups of sequences at identity {identity:g}"
-        log.info(f"There are {count:,} {what}; the largest has {np.bincount(groups).max():,}.")
-    if count < num_folds:
+        groups = group_by_identity(references.codes, identity, copies)
+        what = f"groups of sequences at identity {identity:g}"
+        log.info(f"There are {groups.max() + 1:,} {what}; the largest has {np.bincount(groups).max():,}.")
+    if (count := groups.max() + 1) < num_folds:
         raise DataError(f"cannot make {num_folds} folds from {count} {what}")
     return draw_folds(references.codes, references.classes, num_folds, seed, groups)
 
 
-def _validate(references: References, kind: str, folds: Ints, config: ClassifyMethod, seed: int) -> Evaluation:
+def _validate(
+    references: References, copies: Ints, kind: str, folds: Ints, config: ClassifyMethod, seed: int
+) -> Evaluation:
     classes, taxonomy = references.classes, references.taxonomy
-    verdicts, compared = cross_validate(references.codes, classes, taxonomy.numbers(), folds, config, seed)
+    verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.numbers(), folds, config, seed)
     answers = give_answers(verdicts, taxonomy, config)
-    result = evaluate(references, answers)
+    result = evaluate(references, answers, copies)
     compared = {config.name: np.array([answer.best if answer.rank == 0 else -1 for answer in answers]), **compared}
     result.tables["metrics"] = [
         {"folds": kind, "classifier": name, **score_folds(classes, said, folds)} for name, said in compared.items()

@@ -61,12 +61,29 @@ def read_references(
     )
 
 
+def find_copies(sequences: Sequence[Codes], classes: Ints) -> Ints:
+    """The groups [n] of near copies, which are held out together."""
+    from cgrjax.methods.classify.copies import group_copies  # naming genomes needs no Numba
+
+    copies = group_copies(sequences, classes)
+    if number := count_copies(copies):
+        log.info(
+            f"{number:,} of {len(copies):,} references are copies or near copies of another, and are held out with it."
+        )
+    return copies
+
+
+def count_copies(copies: Ints) -> int:
+    """How many references there are beyond one for each group."""
+    return len(copies) - len(np.unique(copies))
+
+
 def as_assignments(ids: list[str], answers: Sequence[Answer]) -> Assignments:
     names, notes = [answer.name for answer in answers], [answer.note for answer in answers]
     return Assignments(ids, names, np.array([answer.confidence for answer in answers]), notes, "label")
 
 
-def evaluate(references: References, answers: Sequence[Answer]) -> Evaluation:
+def evaluate(references: References, answers: Sequence[Answer], copies: Ints) -> Evaluation:
     """Score held-out answers, one for each reference. `references.answers` stand for the other inputs."""
     taxonomy, classes = references.taxonomy, references.classes
     ranks, best, confidence = (np.array([getattr(a, n) for a in answers]) for n in ("rank", "best", "best_confidence"))
@@ -87,4 +104,5 @@ def evaluate(references: References, answers: Sequence[Answer]) -> Evaluation:
     every = list(references.answers)
     for row, answer in zip(references.rows, answers, strict=True):
         every[row] = answer
-    return replace(Evaluation(**vars(as_assignments(references.sequences.ids, every))), scores=scores, tables=tables)
+    result = Evaluation(**vars(as_assignments(references.sequences.ids, every)))
+    return replace(result, scores=scores, tables=tables, num_copies=count_copies(copies))

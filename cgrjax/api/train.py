@@ -1,12 +1,12 @@
 """`cgrjax train`: fit a classifier to labelled references, and name new sequences with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from cgrjax.api.references import References, as_assignments, evaluate, read_references
+from cgrjax.api.references import as_assignments, evaluate, find_copies, read_references
 from cgrjax.configs.classify import CLASSIFY_METHODS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError
@@ -17,14 +17,14 @@ from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.io.text import write_assignments, write_tables
-from cgrjax.maths.groups import list_groups
+from cgrjax.maths.groups import count_subgroups
 from cgrjax.methods.classify import pipeline
 from cgrjax.methods.classify.answers import Answer, Taxonomy, give_answers
 from cgrjax.report.classify import classify_page
 from cgrjax.report.page import write_report
 from cgrjax.results import UNASSIGNED, Assignments, Model
 from cgrjax.results.classify import Evaluation
-from cgrjax.sequences import Codes, Sequences, canonical, why_unusable
+from cgrjax.sequences import Codes, Sequences, why_unusable
 
 ALONE = "held out, and no other reference has its label, copies aside"
 
@@ -58,20 +58,22 @@ def train(
     references = read_references(inputs, labels, lineage, per_file=per_file)
     sequences, taxonomy = references.sequences, references.taxonomy
     run.has_read(sequences.files, labels)
-    classifier, verdicts = pipeline.fit(references.codes, references.classes, taxonomy.numbers(), config, seed)
+    classes = references.classes
+    copies = find_copies(references.codes, classes)
+    classifier, verdicts = pipeline.fit(references.codes, classes, copies, taxonomy.numbers(), config, seed)
     others = sorted(set(range(len(sequences))) - set(references.rows))
     named = _name(classifier, taxonomy, config, [sequences.codes[row] for row in others])
     for row, answer in zip(others, named, strict=True):
         references.answers[row] = answer
     held_out = give_answers(verdicts, taxonomy, config)
-    for row in _alone_in_class(references):
+    for row in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1):
         note = "; ".join(filter(None, [ALONE, held_out[row].note]))
         held_out[row] = held_out[row]._replace(note=note)
-    result = evaluate(references, held_out)
+    result = evaluate(references, held_out, copies)
     run.lap("train")
     if run.out:
         settings = {"method": config.name, "config": asdict(config), **taxonomy._asdict()}
-        with run.saving(scores=result.scores) as folder:
+        with run.saving(scores=result.scores, copies=result.num_copies) as folder:
             write_model(folder, Model("train", settings, classifier.to_arrays()))
             write_assignments(folder, result)
             write_tables(folder, result.tables)
@@ -88,14 +90,6 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
         raise DataError(f"the model is damaged, or from a newer cgrjax ({error})") from error
     sequences = read_sequences(inputs, per_file=per_file)
     return as_assignments(sequences.ids, _name(classifier, taxonomy, config, sequences.codes)), sequences.files
-
-
-def _alone_in_class(references: References) -> Iterator[int]:
-    """The references whose class holds nothing but their own copies."""
-    for rows in list_groups(references.classes):
-        first, others = canonical(references.codes[rows[0]]), (references.codes[row] for row in rows[1:])
-        if all(np.array_equal(canonical(codes), first) for codes in others):
-            yield from rows.tolist()
 
 
 def _name(

@@ -29,4 +29,8 @@ def run(argv: list[str]) -> None:
         out=flags.out,
         force=flags.force,
     )
-    report(flags, f"Trained {method.name}, and tried it on each reference without that reference", result.scores)
+    report(
+        flags,
+        f"Trained {method.name}, and tried it on each reference without that reference and its copies",
+        result.scores,
+    )

@@ -33,7 +33,8 @@ class Signature(ClassifyMethod):
     name = "signature"
 
     genomes: int = 4096
-    """The most long references to keep, taken from each class in turn. Short markers are all kept."""
+    """The most long references to keep, taken from each class in turn. With more classes than this, a sample of
+    the words of every reference is kept instead. Short markers are all kept."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

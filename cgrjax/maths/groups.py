@@ -18,6 +18,15 @@ def intersect(first: Ints, second: Ints) -> Ints:
     return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
+def count_subgroups(first: Ints, second: Ints) -> Ints:
+    """For each first group, how many second groups its items fall in.
+
+    >>> count_subgroups(np.array([0, 0, 0, 1]), np.array([5, 7, 7, 7]))
+    array([2, 1])
+    """
+    return np.bincount(first[np.unique(intersect(first, second), return_index=True)[1]])
+
+
 def by_first_appearance(groups: Ints) -> Ints:
     """Renumber groups [n] so that equal partitions are equal arrays. Group -1 stays.
 

@@ -41,13 +41,13 @@ def fit_radii(members: Placed, outsiders: Placed, num_classes: int) -> Floats:
     outside = outsiders.distances / spreads[outsiders.classes]
     if not len(outside):
         return spreads * (np.quantile(inside, MEMBERS_INSIDE) if len(inside) else np.inf)
-    # Where members are few or none, a class is taken to reach halfway to the next.
-    presumed = np.median(outside) / 2
+    nearer_outsiders = np.quantile(outside, OUTSIDERS_INSIDE)
+    # Where members are few or none, a class is taken to reach halfway to the next, and less if some lie close.
+    presumed = np.sqrt(nearer_outsiders * np.median(outside)) / 2
     if not len(inside):
         return spreads * presumed
     radius = np.quantile(np.append(inside, presumed), MEMBERS_INSIDE)
-    halfway = np.sqrt(radius * np.quantile(outside, OUTSIDERS_INSIDE))
-    return spreads * max(radius, halfway)
+    return spreads * max(radius, np.sqrt(radius * nearer_outsiders))
 
 
 def membership(distances: Floats, radii: Floats) -> Floats:

@@ -8,7 +8,7 @@ from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import MOST_NAMES, count, percent
 from cgrjax.report.page import Check, Figure, Page, Table
-from cgrjax.results import UNASSIGNED, Assignments, Row
+from cgrjax.results import UNASSIGNED, Row
 from cgrjax.results.classify import Evaluation
 
 CALIBRATED = 0.05
@@ -40,7 +40,7 @@ def classify_page(result: Evaluation) -> Page:
     )
 
 
-def _checks(result: Assignments, sizes: Counter[str], metrics: list[Row], gap: float) -> list[Check]:
+def _checks(result: Evaluation, sizes: Counter[str], metrics: list[Row], gap: float) -> list[Check]:
     accuracy, commonest = result.scores["accuracy"], max(sizes.values()) / sizes.total()
     text = (
         f"The classifier misses the label of {percent(1 - accuracy)} of the references that it has not seen. "
@@ -55,6 +55,9 @@ def _checks(result: Assignments, sizes: Counter[str], metrics: list[Row], gap: f
         checks.append(Check("doubt", text))
     if left := result.scores["unassigned"]:
         checks.append(Check("note", f"{percent(left)} of the references got no answer. They count as wrong."))
+    if result.num_copies:
+        text = f"References that were held out with another, as its copies or near copies: {result.num_copies:,}."
+        checks.append(Check("note", text))
     if apart := next((row for row in metrics if row["folds"] == "separated"), None):
         text = f"With close relatives kept in one fold, accuracy is {percent(apart['accuracy'])}."
         return [*checks, Check.of(apart["accuracy"] >= 0.9, f"{text} Expect that for sequences unlike the references.")]

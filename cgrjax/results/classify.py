@@ -11,6 +11,8 @@ class Evaluation(Assignments):
     """Each reference's answer from a classifier that had not seen it, and what these add up to."""
 
     tables: Tables = field(default_factory=dict)
+    num_copies: int = 0
+    """The references that are copies or near copies of another, and were held out with it."""
 
 
 WHOLE = "whole sequence"

@@ -46,19 +46,28 @@ class Answer(NamedTuple):
 
 
 def give_answers(verdicts: Verdicts, taxonomy: Taxonomy, config: ClassifyMethod) -> list[Answer]:
-    def answer(best: int, rival: int, confidence: list[float], familiar: bool) -> Answer:
+    def answer(best: int, rival: int, confidence: list[float], membership: float, outside: bool, familiar: bool) -> Answer:
         if not familiar:
             return Answer(UNASSIGNED, 0.0, "unlike every reference")
-        lineage, guess = taxonomy.lineages[best], (best, confidence[0])
+        lineage = taxonomy.lineages[best]
         ranks = [rank for rank, name in enumerate(lineage) if name]
-        needed = max(config.certain * (len(ranks) > 1), config.abstain_below)
+        needed = max(config.certain, config.abstain_below) if len(ranks) > 1 else config.abstain_below
+        if outside and config.certain > 0:
+            ranks.remove(0)
         rank = next((rank for rank in ranks if confidence[rank] >= needed), -1)
-        if rank == 0:
-            note = "uncertain" + f"; next best is {taxonomy.lineages[rival][0]}" * (rival >= 0)
-            return Answer(lineage[0], confidence[0], note * (confidence[0] < config.certain), 0, *guess)
-        note = f"best guess is {lineage[0]} ({confidence[0]:.2f})"
+        notes = []
+        if rank > 0:
+            notes.append(f"{taxonomy.ranks[rank]} only")
+        elif rank < 0 or confidence[0] < config.certain:
+            notes.append("uncertain")
+        if rank != 0:
+            notes.append(f"best guess is {lineage[0]} ({confidence[0]:.2f})")
+        elif notes and rival >= 0:
+            notes.append(f"next best is {taxonomy.lineages[rival][0]}")
+        if membership < config.certain:
+            notes.append("the references may lack its taxon")
         if rank < 0:
-            return Answer(UNASSIGNED, 0.0, f"uncertain; {note}", rank, *guess)
-        return Answer(lineage[rank], confidence[rank], f"{taxonomy.ranks[rank]} only; {note}", rank, *guess)
+            return Answer(UNASSIGNED, 0.0, "; ".join(notes), rank, best, confidence[0])
+        return Answer(lineage[rank], confidence[rank], "; ".join(notes), rank, best, confidence[0])
 
     return list(map(answer, *(values.tolist() for values in verdicts)))

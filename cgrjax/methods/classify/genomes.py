@@ -1,6 +1,6 @@
 """Long references: ridge regression on all of them, by their translated and their spaced words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.groups import one_hot
 from cgrjax.maths.similarity import BLOCK_ROWS, as_blocks, cosines_among, products_with
-from cgrjax.methods.classify.matches import Matches, as_shares, join_matches, leading_classes
+from cgrjax.methods.classify.matches import Hidden, Matches, as_shares, join_matches, leading_classes
 from cgrjax.parts import chunks, slices
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import Codes
@@ -32,42 +32,72 @@ class GenomeLibrary:
     def __init__(self, arrays: Arrays) -> None:
         vectors = arrays["vectors"]
         self.arrays, self.blocks, self.lengths = arrays, as_blocks([vectors]), _lengths(vectors)
-        # Only a library that has just been fitted has these, and can leave references out.
+        # Only a library that has just been fitted has these, and can hide references.
         self.cosines: Floats = np.empty((0, 0))
         self.inverse: Floats = np.empty((0, 0))
 
     @classmethod
     def fit(cls, sequences: Sequence[Codes], classes: Ints) -> "GenomeLibrary":
-        library = cls({"vectors": _vectors(sequences)})
+        library = cls({"vectors": _vectors(sequences), "classes": classes})
         library.cosines = cosines_among(library.blocks, len(sequences))[0]
         library.inverse = _invert(library.cosines)
         library.arrays["coefficients"] = library.inverse @ one_hot(classes, classes.max() + 1)
         return library
 
-    def match_own(self) -> Matches:
-        """Each reference against the others."""
-        return self._regress(self.cosines.copy(), np.arange(len(self.cosines)))
+    def match(self, sequences: Sequence[Codes]) -> Matches:
+        parts = self._compare(sequences)
+        return join_matches(self._summarise(cosines, cosines @ self.arrays["coefficients"]) for _, cosines in parts)
 
-    def match(self, sequences: Sequence[Codes], left_out: Ints) -> Matches:
-        """Match each query as if its reference in `left_out` [n] were not there; -1 leaves none out."""
-        parts = progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks")
-        return join_matches(self._regress(self._compare(_vectors(sequences[rows])), left_out[rows]) for rows in parts)
+    def match_without(self, sequences: Sequence[Codes], hidings: Sequence[Hidden]) -> list[Matches]:
+        """The matches for each way of hiding references."""
+        corrections = [self._corrections(hidden.references, hidden.queries) for hidden in hidings]
+        found: list[list[Matches]] = [[] for _ in hidings]
+        for rows, cosines in self._compare(sequences):
+            scores = cosines @ self.arrays["coefficients"]
+            pulls = cosines @ self.inverse
+            for hidden, correction, own in zip(hidings, corrections, found, strict=True):
+                gone = hidden.queries[rows, None] == hidden.references
+                own.append(self._summarise(np.where(gone, 0, cosines), scores - np.where(gone, pulls, 0) @ correction))
+        return [join_matches(own) for own in found]
 
-    def _compare(self, queries: NDArray[np.int8]) -> Floats:
-        """Cosines [up to BLOCK_ROWS, references]."""
-        products = products_with(as_blocks([queries])[0], self.blocks)[0, : len(queries), : len(self.lengths)]
-        return products / np.outer(_lengths(queries), self.lengths)
+    def match_own(self, sequences: Sequence[Codes], groups: Ints) -> Matches:
+        """The references themselves, each without its group [references]. Their cosines are known already."""
+        scores = one_hot(self.arrays["classes"], self.arrays["coefficients"].shape[1])
+        scores -= self._corrections(groups, groups)
+        return join_matches(
+            self._summarise(np.where(groups[rows, None] == groups, 0, self.cosines[rows]), scores[rows])
+            for rows in slices(len(groups), BLOCK_ROWS)
+        )
 
-    def _regress(self, cosines: Floats, left_out: Ints) -> Matches:
+    def _compare(self, sequences: Sequence[Codes]) -> Iterator[tuple[slice, Floats]]:
+        """Some of the rows at a time, and their cosines [rows, references]."""
+        for rows in progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks"):
+            queries = _vectors(sequences[rows])
+            products = products_with(as_blocks([queries])[0], self.blocks)[0, : len(queries), : len(self.lengths)]
+            yield rows, products / np.outer(_lengths(queries), self.lengths)
+
+    def _corrections(self, groups: Ints, wanted: Ints) -> Floats:
+        """[references, classes]: what a reference's scores lack of its own class, in a fit without its group.
+
+        That follows from the inverse, and needs no new fit. Only the rows of the `wanted` groups are filled.
+        """
         coefficients = self.arrays["coefficients"]
-        scores, rows = cosines @ coefficients, np.flatnonzero(left_out >= 0)
-        if len(rows):
-            # Taking one reference out of a ridge regression is a rank-one correction, and needs no new fit.
-            gone = left_out[rows]
-            pull = np.einsum("ij,ij->i", cosines[rows], self.inverse[gone]) / self.inverse[gone, gone]
-            scores[rows] -= pull[:, None] * coefficients[gone]
-            cosines[rows, gone] = 0
-        return leading_classes(as_shares(scores), cosines.max(axis=1))
+        corrections = np.zeros_like(coefficients)
+        for group in np.intersect1d(groups, wanted):
+            rows = np.flatnonzero(groups == group)
+            corrections[rows] = np.linalg.solve(self.inverse[np.ix_(rows, rows)], coefficients[rows])
+        return corrections
+
+    def _summarise(self, cosines: Floats, scores: Floats) -> Matches:
+        """From cosines [n, references] and the regression's scores [n, classes]."""
+        similarities = np.zeros_like(scores)
+        if "classes" in self.arrays:  # models of format 1 lack them, and need no similarities
+            order = np.argsort(self.arrays["classes"])
+            classes, starts = np.unique(self.arrays["classes"][order], return_index=True)
+            similarities[:, classes] = np.maximum.reduceat(cosines[:, order], starts, axis=1)
+        best = leading_classes(scores)
+        columns = (np.take_along_axis(values, best, axis=1) for values in (as_shares(scores), scores, similarities))
+        return Matches._make([best, *columns, cosines.max(axis=1)])
 
 
 def _invert(cosines: Floats) -> Floats:

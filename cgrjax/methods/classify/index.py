@@ -15,6 +15,7 @@ from cgrjax.methods.classify.matches import NUM_CANDIDATES
 from cgrjax.sequences import Codes
 
 K = 11
+LONG_K = 16
 MIN_SEARCH_WORDS = 64
 SEARCH_BUDGET = 4096
 """A search reads the lists of a query's rarest words, until it has both that many words and this many entries."""
@@ -35,8 +36,8 @@ class Index(NamedTuple):
     """Word w is in the references holders[holder_ends[w] : holder_ends[w + 1]]."""
 
 
-def pack(sequences: Sequence[Codes]) -> tuple[Codes, Array]:
-    """All the bases in one array, and the bounds [n + 1] of each sequence in it."""
+def pack(sequences: Sequence[Array]) -> tuple[Array, Array]:
+    """All the bases or words in one array, and the bounds [n + 1] of each sequence in it."""
     return np.concatenate(sequences), np.cumsum([0, *map(len, sequences)])
 
 
@@ -54,13 +55,22 @@ def spell_words(codes: Codes, k: int) -> Array:
     return words[:count]
 
 
+def hash_words(codes: Codes, share: float) -> Array:
+    """A uint32 hash of each word of LONG_K bases, in order; only those in the lowest `share` of the range."""
+    hashes = spell_words(codes, LONG_K) * np.uint32(0x9E3779B1) + np.uint32(0x7F4A7C15)
+    hashes ^= hashes >> 16
+    hashes *= np.uint32(0x85EBCA6B)
+    return hashes[hashes <= share * (2**32 - 1)]
+
+
 @compile_loop
-def build_index(bases: Codes, ends: Array) -> Index:
-    n, most = len(ends) - 1, min(len(bases), 4**K) + 1
+def build_index(words: Array, ends: Array) -> Index:
+    """Index packed words. To save memory, their numbers overwrite them."""
+    n, most = len(ends) - 1, min(len(words), 4**K) + 1
     ids, last, counts = np.zeros(4**K, np.uint32), np.full(most, -1, np.int32), np.zeros(most, np.int32)
-    words, word_ends, total, num_ids = np.empty(len(bases), np.uint32), np.zeros(n + 1, np.int64), 0, 1
+    word_ends, total, num_ids = np.zeros(n + 1, np.int64), 0, 1
     for reference in range(n):
-        for word in spell_words(bases[ends[reference] : ends[reference + 1]], K):
+        for word in words[ends[reference] : ends[reference + 1]]:
             if not ids[word]:
                 ids[word], num_ids = num_ids, num_ids + 1
             number = ids[word]
@@ -80,9 +90,10 @@ def build_index(bases: Codes, ends: Array) -> Index:
 
 
 @compile_loop
-def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Array, Array]:
-    """Each query's nearest references [n, NUM_CANDIDATES], -1 where they run out, and never its `left_out` one.
+def search(index: Index, queries: Array, ends: Array, hidden: Array, groups: Array) -> tuple[Array, Array]:
+    """The nearest references [n, NUM_CANDIDATES] to each query's packed words, -1 where they run out.
 
+    A reference whose group in `groups` [references] is the query's in `hidden` [n] is passed over.
     Also the weight of the words that each two of them share [n, NUM_CANDIDATES + 1, ...], with the query last.
     A query's own weight counts each word as often as it occurs, so a simple repeat is close to nothing.
     """
@@ -92,30 +103,40 @@ def search(index: Index, bases: Codes, ends: Array, left_out: Array) -> tuple[Ar
     scores, masks = np.zeros(len(index.word_ends) - 1, np.float32), np.zeros(len(index.weights), np.uint16)
     totals, seen = np.zeros(1 << side, np.float32), np.empty(len(masks), np.uint32)
     for query in range(n):
-        words, count, own = spell_words(bases[ends[query] : ends[query + 1]], K), 0, 0.0
-        for place in range(len(words)):
-            words[place] = index.ids[words[place]]
+        words, count, own = index.ids[queries[ends[query] : ends[query + 1]]], 0, 0.0
+        if hidden[query] >= 0:
+            _forget_words(index, words, hidden[query], groups)
         for number in words:
             own += index.weights[number]
             if number and not masks[number]:
                 words[count], masks[number], count = number, 1 << NUM_CANDIDATES, count + 1
-        _shortlist(index, words[:count], left_out[query], scores, found[query])
+        _shortlist(index, words[:count], hidden[query], groups, scores, found[query])
         _compare(index, words[:count], found[query], masks, totals, seen, shared[query])
         shared[query, -1, -1] = own
     return found, shared
 
 
 @compile_loop
-def _shortlist(index: Index, words: Array, left_out: int, scores: Array, found: Array) -> None:
+def _forget_words(index: Index, words: Array, hidden: int, groups: Array) -> None:
+    """Give the number 0 to the words that only hidden references hold."""
+    holders, ends = index.holders, index.holder_ends
+    for place, number in enumerate(words):
+        entry = ends[number]
+        while entry < ends[number + 1] and groups[holders[entry]] == hidden:
+            entry += 1
+        if entry == ends[number + 1]:
+            words[place] = 0
+
+
+@compile_loop
+def _shortlist(index: Index, words: Array, hidden: int, groups: Array, scores: Array, found: Array) -> None:
     """Fill `found` with the references that share most of the query's rarest words."""
     weights, holders, ends = index.weights, index.holders, index.holder_ends
     # A weight is the log of a rarity, so its whole part sorts the words well enough.
     num_words, num_entries = np.zeros(32, np.int64), np.zeros(32, np.int64)
     for number in words:
-        size = ends[number + 1] - ends[number]
-        if size > 1 or holders[ends[number]] != left_out:
-            num_words[int(weights[number])] += 1
-            num_entries[int(weights[number])] += size
+        num_words[int(weights[number])] += 1
+        num_entries[int(weights[number])] += ends[number + 1] - ends[number]
     level, words_wanted, entries_wanted = 31, MIN_SEARCH_WORDS, SEARCH_BUDGET
     while level and (num_words[level] < words_wanted or num_entries[level] < entries_wanted):
         words_wanted, entries_wanted = words_wanted - num_words[level], entries_wanted - num_entries[level]
@@ -134,7 +155,7 @@ def _shortlist(index: Index, words: Array, left_out: int, scores: Array, found: 
     found[:] = -1
     for reference in range(len(scores)):
         score, place = scores[reference], len(found) - 1
-        if score > best[place] and reference != left_out:
+        if score > best[place] and groups[reference] != hidden:
             while place and score > best[place - 1]:
                 best[place], found[place], place = best[place - 1], found[place - 1], place - 1
             best[place], found[place] = score, reference

@@ -1,4 +1,4 @@
-"""What every classifier gives for a query: candidate classes, and how near the nearest reference is."""
+"""What every classifier gives for a query: candidate classes, and how near their references are."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,31 +8,61 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 
 NUM_CANDIDATES = 15
-LONGEST_INDEXED = 100_000
-"""A longer sequence holds so many of all the indexed words that it would match anything."""
+
+
+class Hidden(NamedTuple):
+    """Each query is matched as if the references in its group were not there."""
+
+    queries: Ints
+    """[n]: the group of each query; -1 hides nothing."""
+    references: Ints
+    """[references]: the group of each reference."""
 
 
 class Matches(NamedTuple):
     classes: Ints
-    """[n, candidates]. A class may come more than once; its shares then add up."""
+    """[n, candidates]. A class may come more than once; its shares and weights then add up."""
     shares: Floats
     """[n, candidates], summing to about 1."""
+    weights: Floats
+    """[n, candidates]: the regression's weights. They sum to less where the references explain the query badly."""
+    similarities: Floats
+    """[n, candidates]: to the candidate's nearest reference, up to 1."""
     nearest: Floats
-    """[n]: the similarity to the nearest reference, up to 1."""
+    """[n]: the similarity to the nearest of all references."""
 
-    def totals(self, groups: Ints) -> Floats:
-        """For each candidate, the share of all those in its group [n, candidates]."""
-        return np.einsum("nij,nj->ni", groups[:, :, None] == groups[:, None, :], self.shares.astype(np.float32))
+    def take(self, rows: Ints | slice) -> "Matches":
+        return Matches._make(values[rows] for values in self)
+
+    def winners(self) -> Ints:
+        """The class [n] with the largest share."""
+        return self.classes[np.arange(len(self.classes)), group_totals(self.shares, self.classes).argmax(axis=1)]
+
+    def with_shares(self, shares: Floats) -> "Matches":
+        """The candidates that another classifier's shares [n, classes] favour, with what is known here of each."""
+        classes = leading_classes(shares)
+        same = classes[:, :, None] == self.classes[:, None, :]
+        return Matches(
+            classes,
+            np.take_along_axis(shares, classes, axis=1),
+            (same * self.weights[:, None, :]).sum(axis=2),
+            (same * self.similarities[:, None, :]).max(axis=2),
+            self.nearest,
+        )
+
+
+def group_totals(values: Floats, groups: Ints) -> Floats:
+    """For each candidate, the sum of the values [n, candidates] in its group [n, candidates]."""
+    return np.einsum("nij,nj->ni", groups[:, :, None] == groups[:, None, :], values.astype(np.float32))
 
 
 def join_matches(parts: Iterable[Matches]) -> Matches:
     return Matches(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def leading_classes(shares: Floats, nearest: Floats) -> Matches:
-    """Keep the largest of shares [n, classes]."""
-    classes = np.argsort(-shares, axis=1, kind="stable")[:, :NUM_CANDIDATES]
-    return Matches(classes.copy(), np.take_along_axis(shares, classes, axis=1), nearest)
+def leading_classes(shares: Floats) -> Ints:
+    """The classes [n, candidates] with the largest of shares [n, classes]."""
+    return np.argsort(-shares, axis=1, kind="stable")[:, :NUM_CANDIDATES].copy()
 
 
 def as_shares(weights: Floats) -> Floats:

@@ -12,10 +12,11 @@ import numpy as np
 
 from cgrjax.arrays import Arrays, Ints
 from cgrjax.configs.classify import ClassifyMethod, Signature
-from cgrjax.maths.groups import take_turns
-from cgrjax.methods.classify.confidence import Calibration, Verdicts, calibrate
+from cgrjax.maths.groups import by_first_appearance, take_turns
+from cgrjax.methods.classify.calibrating import calibrate
+from cgrjax.methods.classify.confidence import Calibration, Verdicts
 from cgrjax.methods.classify.learners import Learner, recipe_of
-from cgrjax.methods.classify.matches import LONGEST_INDEXED, Matches, join_matches
+from cgrjax.methods.classify.matches import Hidden, Matches, join_matches
 from cgrjax.runtime import log
 from cgrjax.sequences import Codes, canonical, clean_lengths
 
@@ -37,10 +38,9 @@ class Classifier:
     """[classes, ranks]: a number for each ancestor of each class, from the class itself upwards."""
 
     def judge(self, sequences: Sequence[Codes]) -> Verdicts:
-        nothing = np.full(len(sequences), -1)
-        matches = self.library.match(sequences, nothing)
+        matches = self.library.match(sequences)
         if self.learner:
-            matches = self.learner.match(sequences, nothing, matches.nearest)
+            matches = self.learner.match(sequences, np.full(len(sequences), -1), matches)
         return self.calibration.judge(matches, _lengths(sequences), self.taxa)
 
     def to_arrays(self) -> Arrays:
@@ -60,17 +60,23 @@ class Classifier:
         if not isinstance(config, Signature):
             sharpness = arrays["classifier.sharpness"].item()
             learner = Learner(config, len(taxa), part("features."), [part("member.")], sharpness)
-        library = _library_type(markers="library.bases" in arrays)(part("library."))
+        kind = "markers" if "library.bases" in arrays else "sketches" if "library.words" in arrays else "genomes"
+        library = _library_type(kind)(part("library."))
         return cls(library, learner, Calibration(**part("calibration.")), taxa)
 
 
 def fit(
-    sequences: Sequence[Codes], classes: Ints, taxa: Ints, config: ClassifyMethod, seed: int
+    sequences: Sequence[Codes], classes: Ints, copies: Ints, taxa: Ints, config: ClassifyMethod, seed: int
 ) -> tuple[Classifier, Verdicts]:
-    """The classifier, and its verdict on each reference when that is held out. Every class must have a member."""
+    """The classifier, and its verdict on each reference when that is held out with its group in `copies` [n].
+
+    Every class must have a member.
+    """
     keys = content_keys(sequences, classes, seed)
     _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
-    sequences, classes = [sequences[row] for row in distinct], classes[distinct]
+    sequences = [sequences[row] for row in distinct]
+    classes = classes[distinct]
+    copies = by_first_appearance(copies[distinct])
     if isinstance(config, Signature):
         sequences = list(map(canonical, sequences))  # or the strand would decide which fragments calibrate it
     else:
@@ -78,17 +84,19 @@ def fit(
     library, kept = fit_library(sequences, classes, config)
     if len(kept) < len(sequences) and isinstance(config, Signature):
         log.info(f"The model keeps {len(kept):,} of {len(sequences):,} distinct references; --genomes sets how many.")
-    held_out = _match_held_out(library, kept, sequences)
-    library_rows, learner = np.full(len(sequences) + 1, -1), None
-    library_rows[kept] = np.arange(len(kept))
+    held_out = _match_held_out(library, kept, sequences, copies)
+    learner = None
     if not isinstance(config, Signature):
-        learner, held_out = Learner.fit(sequences, classes, config, seed, held_out.nearest)
+        learner, held_out = Learner.fit(sequences, classes, config, seed, copies, held_out)
 
-    def match(queries: Sequence[Codes], left_out: Ints) -> Matches:
-        matches = library.match(queries, library_rows[left_out])
-        return learner.match(queries, left_out, matches.nearest) if learner else matches
+    def match(queries: Sequence[Codes], rows: Ints) -> list[Matches]:
+        hidings = [Hidden(np.where(rows < 0, -1, groups[rows]), groups[kept]) for groups in (copies, *taxa[classes].T)]
+        found = library.match_without(queries, hidings)
+        if learner:
+            found[0] = learner.match(queries, rows, found[0])
+        return found
 
-    calibration = calibrate(np.random.default_rng(seed), match, held_out, sequences, classes, taxa)
+    calibration = calibrate(np.random.default_rng(seed), match, held_out, sequences, classes, copies, taxa)
     verdicts = calibration.judge(held_out, _lengths(sequences), taxa)
     return Classifier(library, learner, calibration, taxa), Verdicts._make(values[places] for values in verdicts)
 
@@ -101,29 +109,32 @@ def content_keys(sequences: Sequence[Codes], classes: Ints, seed: int) -> np.nda
 
 def fit_library(sequences: Sequence[Codes], classes: Ints, config: ClassifyMethod) -> tuple[Any, Ints]:
     """The library of references that are in random order, and the rows that it keeps."""
-    markers = bool(np.median(_lengths(sequences)) <= LONGEST_MARKER) and max(map(len, sequences)) <= LONGEST_INDEXED
-    room = max(config.genomes if isinstance(config, Signature) else GATE_GENOMES, classes.max() + 1)
-    kept = take_turns(classes, None if markers else room)
-    return _library_type(markers=markers).fit([sequences[row] for row in kept], classes[kept]), kept
+    room = config.genomes if isinstance(config, Signature) else GATE_GENOMES
+    if np.median(_lengths(sequences)) <= LONGEST_MARKER:
+        kind = "markers"
+    else:
+        kind = "genomes" if classes.max() < room else "sketches"
+    kept = take_turns(classes, room if kind == "genomes" else None)
+    return _library_type(kind).fit([sequences[row] for row in kept], classes[kept]), kept
 
 
-def _match_held_out(library: Any, kept: Ints, sequences: Sequence[Codes]) -> Matches:
-    others, parts = np.setdiff1d(np.arange(len(sequences)), kept), [library.match_own()]
+def _match_held_out(library: Any, kept: Ints, sequences: Sequence[Codes], copies: Ints) -> Matches:
+    parts = [library.match_own([sequences[row] for row in kept], copies[kept])]
+    others = np.setdiff1d(np.arange(len(sequences)), kept)
     if len(others):
-        parts.append(library.match([sequences[row] for row in others], np.full(len(others), -1)))
-    order = np.argsort(np.concatenate([kept, others]))
-    return Matches._make(values[order] for values in join_matches(parts))
+        parts += library.match_without([sequences[row] for row in others], [Hidden(copies[others], copies[kept])])
+    return join_matches(parts).take(np.argsort(np.concatenate([kept, others])))
 
 
-def _library_type(*, markers: bool) -> Any:
-    """Each is imported only when needed: one takes Numba, and the other JAX."""
-    if markers:
-        from cgrjax.methods.classify.markers import MarkerLibrary
+def _library_type(kind: str) -> Any:
+    """Each is imported only when needed: genomes take JAX, and the others Numba."""
+    if kind == "genomes":
+        from cgrjax.methods.classify.genomes import GenomeLibrary
 
-        return MarkerLibrary
-    from cgrjax.methods.classify.genomes import GenomeLibrary
+        return GenomeLibrary
+    from cgrjax.methods.classify.markers import MarkerLibrary, SketchLibrary
 
-    return GenomeLibrary
+    return MarkerLibrary if kind == "markers" else SketchLibrary
 
 
 def _lengths(sequences: Sequence[Codes]) -> Ints:

@@ -28,14 +28,14 @@ def draw_folds(
 
 
 def cross_validate(
-    sequences: Sequence[Codes], classes: Ints, taxa: Ints, folds: Ints, config: ClassifyMethod, seed: int
+    sequences: Sequence[Codes], classes: Ints, copies: Ints, taxa: Ints, folds: Ints, config: ClassifyMethod, seed: int
 ) -> tuple[Verdicts, dict[str, Ints]]:
     """Each sequence's verdict from the other folds; and on Fourier features, the six classifiers' answers [n]."""
     parts, compared = [], []
     for fold in progress("Folds", np.unique(folds), unit=" folds"):
         train, test = list(compress(sequences, folds != fold)), list(compress(sequences, folds == fold))
         known, own_classes = np.unique(classes[folds != fold], return_inverse=True)
-        classifier = pipeline.fit(train, own_classes, taxa[known], config, seed)[0]
+        classifier = pipeline.fit(train, own_classes, copies[folds != fold], taxa[known], config, seed)[0]
         verdicts, names = classifier.judge(test), np.append(known, -1)
         parts.append(verdicts._replace(best=names[verdicts.best], rivals=names[verdicts.rivals]))
         if classifier.learner and isinstance(config, SpecGmm | MlDsp):
@@ -54,8 +54,7 @@ def guess_in_folds(sequences: Sequence[Codes], classes: Ints, folds: Ints, seed:
     for fold in np.unique(folds):
         train, test = order[folds[order] != fold], np.flatnonzero(folds == fold)
         library, _ = pipeline.fit_library([sequences[row] for row in train], classes[train], Signature())
-        matches = library.match([sequences[row] for row in test.tolist()], np.full(len(test), -1))
-        guesses[test] = matches.classes[np.arange(len(test)), matches.totals(matches.classes).argmax(axis=1)]
+        guesses[test] = library.match([sequences[row] for row in test.tolist()]).winners()
     return guesses
 
 

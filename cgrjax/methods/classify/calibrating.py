@@ -1,0 +1,115 @@
+"""Learning how far to trust a match, from references and their fragments that are held out, and from decoys."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.calibration import fit_logistic
+from cgrjax.maths.groups import count_subgroups
+from cgrjax.maths.novelty import Placed, fit_radii
+from cgrjax.methods.classify.confidence import Calibration, class_distances, weigh
+from cgrjax.methods.classify.matches import Matches
+from cgrjax.sequences import MIN_LENGTH, Codes
+
+MAX_LENGTHS = 5
+NUM_PROBES, NUM_DECOYS, PROBE_BASES = 224, 32, 16_000_000
+ABOVE_DECOYS = 1.5
+CHANCE_WORDS = 5
+"""One chance match can hold this many words, though a few decoys may happen to meet none."""
+PRIOR, PRIOR_SPREAD = np.array([0.0, 6.0, 1.0]), np.array([1.5, 3.0, 2.0])
+"""For the three kinds of evidence. Before any data, a tie is an even chance and an undisputed answer nearly sure."""
+
+Matcher = Callable[[Sequence[Codes], Ints], list[Matches]]
+"""Takes queries, and the reference [n] that each was cut from or -1. Gives their matches without that reference
+and its copies, then without its class, and then without each of its higher taxa."""
+
+
+class Trial(NamedTuple):
+    """Queries whose classes are known."""
+
+    matches: Matches
+    rows: Ints
+    """[n]: the reference that each was cut from."""
+
+
+def calibrate(
+    rng: np.random.Generator,
+    match: Matcher,
+    held_out: Matches,
+    sequences: Sequence[Codes],
+    classes: Ints,
+    copies: Ints,
+    taxa: Ints,
+) -> Calibration:
+    """`held_out` matches each whole reference without its group in `copies` [n]."""
+    longest = max(np.median([len(codes) for codes in sequences]), MIN_LENGTH + 1)
+    lengths = np.geomspace(MIN_LENGTH, longest, min(int(np.log(longest / MIN_LENGTH) / np.log(3)) + 2, MAX_LENGTHS))
+    fits = []
+    for length in np.round(lengths).astype(int):
+        whole = length == round(longest)
+        count = int(np.clip(PROBE_BASES // length, NUM_DECOYS, NUM_PROBES))
+        rows = np.resize(rng.permutation(len(sequences)), min(count, len(sequences) * (1 if whole else 4)))
+        probes = [sequences[row] if whole else _fragment(rng, sequences[row], length) for row in rows.tolist()]
+        decoy_rows = np.resize(rows, count * NUM_DECOYS // NUM_PROBES)
+        decoys = [rng.permutation(_fragment(rng, sequences[row], length)) for row in decoy_rows.tolist()]
+        found = match(probes + decoys, np.concatenate([rows, np.full(len(decoys), -1)]))
+        trials = [Trial(matches.take(slice(len(rows))), rows) for matches in found]
+        if whole:
+            trials[0] = Trial(held_out, np.arange(len(sequences)))
+        floor = _find_floor(trials[0].matches.nearest, found[0].nearest[len(rows) :], length)
+        weights = _fit_weights(trials[0], floor, classes, copies, taxa)
+        scales = np.minimum(_magnitudes(trials[0].matches) / _magnitudes(held_out), 1)
+        fits.append(([floor, ABOVE_DECOYS * floor], weights, scales, _fit_radii(trials, scales, classes, taxa)))
+    right = (held_out.winners() == classes) & (count_subgroups(classes, copies)[classes] > 1)
+    num_members = right.sum(keepdims=True, dtype=float)
+    return Calibration._make([lengths, *map(np.array, zip(*fits, strict=True)), num_members])
+
+
+def _find_floor(references: Floats, decoys: Floats, length: int) -> float:
+    """Midway, on a log scale, between chance and the twentieth of the references that is least like any other."""
+    nearest_decoy = min(decoys.max(), 2 * float(np.quantile(decoys, 0.75)))  # a shuffled homopolymer is still itself
+    chance = max(nearest_decoy, CHANCE_WORDS / length, 1e-3)
+    return float(max(np.sqrt(chance * np.quantile(references, 0.05).clip(0)), ABOVE_DECOYS * chance))
+
+
+def _fit_weights(trial: Trial, floor: float, classes: Ints, copies: Ints, taxa: Ints) -> Floats:
+    """[ranks, 3]. Only a query whose taxon still has a reference counts; the radii deal with the others."""
+    best, _, evidence = weigh(trial.matches, taxa)
+    familiar = trial.matches.nearest > floor
+    typical = evidence[familiar, 0, 2].mean() if familiar.any() else 0
+    evidence[..., 2] -= typical  # the prior speaks of a query that is as near as most
+    weights = np.empty((taxa.shape[1], 3))
+    for rank, ancestors in enumerate(taxa.T):
+        truth = ancestors[classes[trial.rows]]
+        usable = familiar & (count_subgroups(ancestors[classes], copies)[truth] > 1)
+        weights[rank] = fit_logistic(evidence[usable, rank], (ancestors[best] == truth)[usable], PRIOR, PRIOR_SPREAD)
+    weights[:, 0] -= typical * weights[:, 2]
+    return weights
+
+
+def _fit_radii(trials: Sequence[Trial], scales: Floats, classes: Ints, taxa: Ints) -> Floats:
+    """[ranks, classes]. A query whose species is hidden is an outsider to all species, and a member of its genus."""
+    radii = np.empty(taxa.T.shape)
+    for rank, ancestors in enumerate(taxa.T):
+        members, outsiders = (_place(trial.matches, ancestors, scales) for trial in trials[rank : rank + 2])
+        right = members.classes == ancestors[classes[trials[rank].rows]]
+        members = Placed(members.classes[right], members.distances[right])
+        radii[rank] = fit_radii(members, outsiders, ancestors.max() + 1)[ancestors]
+    return radii
+
+
+def _place(matches: Matches, ancestors: Ints, scales: Floats) -> Placed:
+    best = matches.winners()
+    return Placed(ancestors[best], class_distances(matches, best, ancestors, scales))
+
+
+def _magnitudes(matches: Matches) -> Floats:
+    """[2]: the typical sum of the weights, and the typical similarity of the nearest candidate."""
+    return np.median([matches.weights.sum(axis=1), matches.similarities.max(axis=1)], axis=1).clip(1e-3)
+
+
+def _fragment(rng: np.random.Generator, codes: Codes, length: int) -> Codes:
+    start = int(rng.random() * (max(len(codes) - length, 0) + 1))
+    return codes[start : start + length]

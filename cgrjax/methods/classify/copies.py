@@ -1,0 +1,85 @@
+"""Near copies. One tells nothing new of another, so they are held out together."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from cgrjax.arrays import Ints
+from cgrjax.maths.groups import count_subgroups, intersect
+from cgrjax.methods.classify.index import LONG_K, Array, hash_words
+from cgrjax.sequences import Codes, merge_repeats
+
+MOST_DIVERGENCE = 0.005
+SHARE_OF_TYPICAL = 0.05
+"""Copies differ by at most this share of what two references typically do, or an outbreak would be all copies."""
+MOST_WORDS = 32_000
+KEPT_IN_MEMORY = 512
+NUM_BINS = 128
+NUM_SORTS = 16
+NUM_TYPICAL_PAIRS = 100
+
+
+def group_copies(sequences: Sequence[Codes], classes: Ints) -> Ints:
+    """The group [n] of each sequence, where a chain of near copies shares one.
+
+    A class that lies wholly in one chain, as many species of barcodes do, would have nothing left to be tested
+    against. Its members are rightly that alike, so in such a chain only exact repeats share a group.
+    """
+    distinct, repeats = merge_repeats(sequences)
+    chains = _chain(distinct)[repeats]
+    narrow = (count_subgroups(classes, chains) == 1) & (count_subgroups(classes, repeats) > 1)
+    broken = np.isin(chains, chains[narrow[classes]])
+    return intersect(chains, np.where(broken, repeats, 0))
+
+
+def _chain(sequences: Sequence[Codes]) -> Ints:
+    """Single linkage of near copies, among sequences in random order. The time is about linear in their number.
+
+    Sorted by their MinHash signatures, copies come next to each other. Only such neighbours are compared in full.
+    """
+    share = min(MOST_WORDS / np.median([len(codes) for codes in sequences]), 1)
+    rows = range(len(sequences))
+
+    @lru_cache(KEPT_IN_MEMORY)
+    def words(row: int) -> Array:
+        return _distinct(hash_words(sequences[row], share))
+
+    typical = np.median([_divergence(words(row), words(row - 1)) for row in rows[:NUM_TYPICAL_PAIRS]])
+    limit = min(MOST_DIVERGENCE, SHARE_OF_TYPICAL * typical)
+    chains = DisjointSet(rows)
+    for first, second in _likely_pairs(np.array([_signature(words(row)) for row in rows])).tolist():
+        if not chains.connected(first, second) and _divergence(words(first), words(second)) <= limit:
+            chains.merge(first, second)
+    return np.array([chains[row] for row in rows])
+
+
+def _distinct(words: Array) -> Array:
+    """As `np.unique`, which is many times slower on these."""
+    words = np.sort(words)
+    return words[np.diff(words, prepend=-1) > 0]
+
+
+def _signature(words: Array) -> Array:
+    """[NUM_BINS]: the first of the sorted hashes after each of some even steps through their range."""
+    return np.append(words, np.uint32(0))[
+        np.searchsorted(words, np.arange(NUM_BINS, dtype=np.uint32) * (2**32 // NUM_BINS))
+    ]
+
+
+def _likely_pairs(signatures: Array) -> Ints:
+    """Pairs [m, 2] that are neighbours when sorted from one of several bins on, and agree in many bins."""
+    pairs = []
+    for start in range(0, NUM_BINS, NUM_BINS // NUM_SORTS):
+        turned = np.roll(signatures, start, axis=1)
+        order = np.argsort(turned.view(f"V{turned[0].nbytes}")[:, 0], kind="stable")
+        agreement = (turned[order[1:]] == turned[order[:-1]]).mean(axis=1)
+        pairs.append(np.c_[order[1:], order[:-1]][agreement > 1 / 3])
+    return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
+
+
+def _divergence(first: Array, second: Array) -> float:
+    """The share of sites that differ, from the share of the shorter sequence's words that the other holds."""
+    shared = len(np.intersect1d(first, second, assume_unique=True))
+    return 1 - (shared / max(min(len(first), len(second)), 1)) ** (1 / LONG_K)
