@@ -10,7 +10,7 @@ from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.groups import count_subgroups
 from cgrjax.maths.novelty import Placed, fit_radii
 from cgrjax.methods.classify.confidence import Calibration, class_distances, weigh
-from cgrjax.methods.classify.matches import Matches
+from cgrjax.methods.classify.matches import Matches, join_matches
 from cgrjax.sequences import MIN_LENGTH, Codes
 
 MAX_LENGTHS = 5
@@ -59,9 +59,9 @@ def calibrate(
         if whole:
             trials[0] = Trial(held_out, np.arange(len(sequences)))
         floor = _find_floor(trials[0].matches.nearest, found[0].nearest[len(rows) :], length)
-        weights = _fit_weights(trials[0], floor, classes, copies, taxa)
-        scales = np.minimum(_magnitudes(trials[0].matches) / _magnitudes(held_out), 1)
-        fits.append(([floor, ABOVE_DECOYS * floor], weights, scales, _fit_radii(trials, scales, classes, taxa)))
+        weights = _fit_weights(trials, floor, classes, copies, taxa)
+        scale = min(_low_weight(trials[0].matches) / _low_weight(held_out), 1)
+        fits.append(([floor, ABOVE_DECOYS * floor], weights, scale, _fit_radii(trials, scale, classes, taxa)))
     right = (held_out.winners() == classes) & (count_subgroups(classes, copies)[classes] > 1)
     num_members = right.sum(keepdims=True, dtype=float)
     return Calibration._make([lengths, *map(np.array, zip(*fits, strict=True)), num_members])
@@ -74,40 +74,48 @@ def _find_floor(references: Floats, decoys: Floats, length: int) -> float:
     return float(max(np.sqrt(chance * np.quantile(references, 0.05).clip(0)), ABOVE_DECOYS * chance))
 
 
-def _fit_weights(trial: Trial, floor: float, classes: Ints, copies: Ints, taxa: Ints) -> Floats:
-    """[ranks, 3]. Only a query whose taxon still has a reference counts; the radii deal with the others."""
-    best, _, evidence = weigh(trial.matches, taxa)
-    familiar = trial.matches.nearest > floor
-    typical = evidence[familiar, 0, 2].mean() if familiar.any() else 0
+def _fit_weights(trials: Sequence[Trial], floor: float, classes: Ints, copies: Ints, taxa: Ints) -> Floats:
+    """[ranks, 3]. For the classes, only a query whose class still has a reference counts; the radii judge the others.
+
+    A higher rank is given mostly to queries whose class is absent. So it also learns from those whose
+    taxon is hidden, at each rank up to its own.
+    """
+    matches = join_matches(trial.matches for trial in trials)
+    truth = classes[np.concatenate([trial.rows for trial in trials])]
+    depths = np.repeat(np.arange(len(trials)), [len(trial.rows) for trial in trials])
+    best, _, evidence = weigh(matches, taxa)
+    familiar = matches.nearest > floor
+    testable = (depths == 0) & (count_subgroups(classes, copies)[truth] > 1)
+    typical = np.median(evidence[depths == 0, 0, 2])
     evidence[..., 2] -= typical  # the prior speaks of a query that is as near as most
     weights = np.empty((taxa.shape[1], 3))
     for rank, ancestors in enumerate(taxa.T):
-        truth = ancestors[classes[trial.rows]]
-        usable = familiar & (count_subgroups(ancestors[classes], copies)[truth] > 1)
-        weights[rank] = fit_logistic(evidence[usable, rank], (ancestors[best] == truth)[usable], PRIOR, PRIOR_SPREAD)
+        rows = familiar & (depths <= rank + 1 if rank else testable)
+        right = ancestors[best] == ancestors[truth]
+        weights[rank] = fit_logistic(evidence[rows, rank], right[rows], PRIOR, PRIOR_SPREAD)
     weights[:, 0] -= typical * weights[:, 2]
     return weights
 
 
-def _fit_radii(trials: Sequence[Trial], scales: Floats, classes: Ints, taxa: Ints) -> Floats:
+def _fit_radii(trials: Sequence[Trial], scale: float, classes: Ints, taxa: Ints) -> Floats:
     """[ranks, classes]. A query whose species is hidden is an outsider to all species, and a member of its genus."""
     radii = np.empty(taxa.T.shape)
     for rank, ancestors in enumerate(taxa.T):
-        members, outsiders = (_place(trial.matches, ancestors, scales) for trial in trials[rank : rank + 2])
+        members, outsiders = (_place(trial.matches, ancestors, scale) for trial in trials[rank : rank + 2])
         right = members.classes == ancestors[classes[trials[rank].rows]]
         members = Placed(members.classes[right], members.distances[right])
         radii[rank] = fit_radii(members, outsiders, ancestors.max() + 1)[ancestors]
     return radii
 
 
-def _place(matches: Matches, ancestors: Ints, scales: Floats) -> Placed:
+def _place(matches: Matches, ancestors: Ints, scale: float) -> Placed:
     best = matches.winners()
-    return Placed(ancestors[best], class_distances(matches, best, ancestors, scales))
+    return Placed(ancestors[best], class_distances(matches, best, ancestors, scale))
 
 
-def _magnitudes(matches: Matches) -> Floats:
-    """[2]: the typical sum of the weights, and the typical similarity of the nearest candidate."""
-    return np.median([matches.weights.sum(axis=1), matches.similarities.max(axis=1)], axis=1).clip(1e-3)
+def _low_weight(matches: Matches) -> float:
+    """The sum of weights that nine queries in ten reach."""
+    return max(float(np.quantile(matches.weights.sum(axis=1), 0.1)), 1e-3)
 
 
 def _fragment(rng: np.random.Generator, codes: Codes, length: int) -> Codes:

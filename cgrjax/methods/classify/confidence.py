@@ -43,7 +43,7 @@ class Calibration(NamedTuple):
     weights: Floats
     """[lengths, ranks, 3], for the evidence of `weigh`."""
     scales: Floats | None = None
-    """[lengths, 2], for `class_distances`."""
+    """[lengths], for `class_distances`."""
     radii: Floats | None = None
     """[lengths, ranks, classes]: the radius of each class and its ancestors. Models of format 1 have none."""
     num_members: NDArray[np.float64] | float = np.inf
@@ -88,16 +88,17 @@ def weigh(matches: Matches, taxa: Ints) -> tuple[Ints, Ints, Floats]:
     return best, rivals, evidence
 
 
-def class_distances(matches: Matches, classes: Ints, ancestors: Ints, scales: Floats) -> Floats:
+def class_distances(matches: Matches, classes: Ints, ancestors: Ints, scales: Floats | float) -> Floats:
     """How far [n] each query lies from the taxon of its class, where `ancestors` gives the taxon of every class.
 
     It is what the taxon's lead in weight lacks of 1, and what the similarity of its nearest reference does.
-    The two are divided by `scales` [n, 2] or [2], which makes a fragment's like a whole sequence's.
+    A fragment has less of both, above all one from a variable region. So they are divided by the sum of its
+    weights, but by no less than `scales` [n], which is how low that sum runs at its length.
     """
     candidates = ancestors[matches.classes]
     leads = _leads(matches.weights, candidates, ancestors[classes])
     similarities = np.where(candidates == ancestors[classes, None], matches.similarities, 0).max(axis=1)
-    nearness = np.column_stack([leads, similarities]) / scales
+    nearness = np.column_stack([leads, similarities]) / matches.weights.sum(axis=1).clip(scales, 1)[:, None]
     return LEAST_DISTANCE + (1 - nearness.clip(0, 1)).sum(axis=1)
 
 
