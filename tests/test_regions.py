@@ -17,20 +17,21 @@ from cgrjax.features.spectra import fit_background
 from cgrjax.io.regions import read_regions
 from cgrjax.maths.mixture import posteriors
 from cgrjax.methods.regions import windows
-from cgrjax.methods.regions.locate import PRIMERS, find_16s_regions
+from cgrjax.methods.regions.locate import cut_out, find_16s_regions
+from cgrjax.methods.regions.rrna import REGIONS
 from cgrjax.methods.regions.substrings import best_substrings
-from cgrjax.sequences import decode, encode, reverse_complement
+from cgrjax.sequences import decode, encode, join_contigs, reverse_complement
 
 # Where each pair of primers starts in Escherichia coli, from 1.
 STARTS = {"V2": (100, 337), "V3": (340, 517), "V4": (562, 784), "V5": (783, 906), "V6": (960, 1061), "V7": (1098, 1219)}
-BOUNDS = [[forward - 1 + len(PRIMERS[name].forward), reverse - 1] for name, (forward, reverse) in STARTS.items()]
+BOUNDS = [[forward - 1 + len(REGIONS[name].forward), reverse - 1] for name, (forward, reverse) in STARTS.items()]
 
 
 def gene():
     """Random DNA with the primers' sites where E. coli has them."""
     letters = list(random_dna(1400))
     for name, starts in STARTS.items():
-        sites = PRIMERS[name].forward, decode(reverse_complement(encode(PRIMERS[name].reverse)))
+        sites = REGIONS[name].forward, decode(reverse_complement(encode(REGIONS[name].reverse)))
         for start, site in zip(starts, sites, strict=True):
             letters[start - 1 : start - 1 + len(site)] = (ambiguous_dna_values[letter][0] for letter in site)
     return encode("".join(letters))
@@ -57,7 +58,60 @@ def test_primers_are_found_on_either_strand_and_with_mismatches():
     layout = find_16s_regions([gene(), reverse_complement(changed), broken, encode(random_dna(1400, seed=1))])
     assert layout.bounds.tolist() == [BOUNDS, BOUNDS, [*BOUNDS[:4], [0, 0], BOUNDS[5]], [[0, 0]] * 6]
     assert layout.flipped.tolist() == [False, True, False, False]
-    assert [end - start for start, end in BOUNDS] == [primers.between for primers in PRIMERS.values()]
+    assert [end - start for start, end in BOUNDS] == [len(region.ecoli) for region in REGIONS.values()]
+
+
+@pytest.mark.parametrize("turn", [False, True])
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        (532, 785, {"V4": [44, 253]}),  # between the primers 515F and 806R
+        (532, 682, {"V4": [44, 150]}),  # only its forward read
+        (356, 783, {"V3": [0, 160], "V4": [220, 427]}),  # between 341F and 805R
+    ],
+)
+def test_a_trimmed_primer_leaves_a_region_that_runs_to_the_end(start, end, expected, turn):
+    amplicon = gene()[start:end]
+    layout = find_16s_regions([reverse_complement(amplicon) if turn else amplicon])
+    assert {name: own for name, own in zip(REGIONS, layout.bounds[0].tolist(), strict=True) if own[1]} == expected
+    assert layout.flipped[0] == turn
+
+
+@pytest.mark.parametrize("number", range(len(REGIONS)))
+def test_a_region_without_either_primer_is_known_by_its_likeness_to_e_coli(number):
+    codes = mutated(np.random.default_rng(0), encode(list(REGIONS.values())[number].ecoli), 0.15)
+    layout = find_16s_regions([codes, reverse_complement(codes), encode(random_dna(len(codes)))])
+    expected = np.zeros((3, len(REGIONS), 2))
+    expected[:2, number, 1] = len(codes)
+    np.testing.assert_array_equal(layout.bounds, expected)
+    assert layout.flipped.tolist() == [False, True, False]
+
+
+def test_contigs_give_the_positions_of_the_joined_sequence(tmp_path):
+    rng = np.random.default_rng(0)
+    sequences = {f"{'xy'[n % 2]}_{n}": decode(mutated(rng, encode(random_dna(900)), 0.03)) for n in range(8)}
+    for name, letters in sequences.items():
+        (tmp_path / f"{name}.fa").write_text(f">a\n{letters[:200]}\n>b\n{letters[200:600]}\n>c\n{letters[600:]}\n")
+    (tmp_path / "regions.csv").write_text("region,start,end\nleft,1,200\nright,601,900\n")
+    for settings in (Regions(tiles=3), Regions(table=tmp_path / "regions.csv")):
+        whole = cgrjax.regions(sequences, species_of(sequences), settings)
+        files = [tmp_path / f"{name}.fa" for name in sequences]
+        parted = cgrjax.regions(files, species_of(sequences), settings, per_file=True)
+        assert parted.tables["positions"] == whole.tables["positions"]
+        assert {row["end"] for row in parted.tables["ranking"]} == {row["end"] for row in whole.tables["ranking"]}
+        np.testing.assert_array_equal(parted.spectrograms["x"]["x_0"], whole.spectrograms["x"]["x_0"])
+
+
+def test_a_region_keeps_only_the_contig_breaks_inside_it():
+    codes = join_contigs([encode("AAC"), encode("GG"), encode("TTA")])
+    assert decode(cut_out(codes, 3, 5)) == "GG"
+    np.testing.assert_array_equal(cut_out(codes, 2, 6), join_contigs([encode("C"), encode("GG"), encode("T")]))
+
+
+@pytest.mark.parametrize("last", ["a,Total,502,1500", ",TOTAL:,,1000", "Total,2,502,1500", "Grand total,,,"])
+def test_a_total_row_is_no_region(tmp_path, last):
+    (tmp_path / "regions.csv").write_text(f"sequence_id,region,start,end\na,left,1,500\na,right,501,1000\n{last}\n")
+    assert read_regions(tmp_path / "regions.csv", ["a"])[0] == ["left", "right"]
 
 
 def test_the_telling_region_ranks_first(run, tmp_path, genes):
@@ -66,7 +120,7 @@ def test_the_telling_region_ranks_first(run, tmp_path, genes):
     ranking = {row["region"]: row for row in read_tsv(tmp_path / "out/ranking.tsv")}
     assert status == 0 and output.split()[0] == "V4" and ranking["V4"]["sequences"] == "24"
     assert float(ranking["V4"]["accuracy"]) == float(ranking["V4"]["posterior_accuracy"]) == 1
-    assert max(float(ranking[name]["accuracy"]) for name in PRIMERS if name != "V4") < 0.85
+    assert max(float(ranking[name]["accuracy"]) for name in REGIONS if name != "V4") < 0.85
 
     best = read_tsv(tmp_path / "out/substrings.tsv")[0]
     assert (best["label"], best["region"], best["in_class"], best["in_others"]) == ("x", "V4", "12", "0")

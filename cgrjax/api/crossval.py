@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cgrjax.api.references import References, evaluate, find_copies, read_references
+from cgrjax.api.references import References, check_groups, evaluate, find_copies, read_references
 from cgrjax.arrays import Ints
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
-from cgrjax.errors import DataError, require
+from cgrjax.errors import require
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
 from cgrjax.io.records import Inputs
@@ -76,15 +76,14 @@ def crossval(
 def split(references: References, copies: Ints, num_folds: int, seed: int, identity: float | None = None) -> Ints:
     """The fold of each reference."""
     groups = copies
-    what = "labelled sequences, counting near copies as one"
+    check_groups(copies, num_folds)
     if identity is not None:
         from cgrjax.methods.classify.homology import group_by_identity
 
         groups = group_by_identity(references.codes, identity, copies)
         what = f"groups of sequences at identity {identity:g}"
         log.info(f"There are {groups.max() + 1:,} {what}; the largest has {np.bincount(groups).max():,}.")
-    if (count := groups.max() + 1) < num_folds:
-        raise DataError(f"cannot make {num_folds} folds from {count} {what}")
+        check_groups(groups, num_folds, what)
     return draw_folds(references.codes, references.classes, num_folds, seed, groups)
 
 

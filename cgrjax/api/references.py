@@ -73,6 +73,12 @@ def find_copies(sequences: Sequence[Codes], classes: Ints) -> Ints:
     return copies
 
 
+def check_groups(groups: Ints, num_folds: int, what: str = "labelled sequences, counting near copies as one") -> None:
+    """Each fold needs one of the groups [n]."""
+    if (count := groups.max() + 1) < num_folds:
+        raise DataError(f"cannot make {num_folds} folds from {count} {what}")
+
+
 def count_copies(copies: Ints) -> int:
     """How many references there are beyond one for each group."""
     return len(copies) - len(np.unique(copies))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cgrjax.api.references import References, read_references
+from cgrjax.api.references import References, check_groups, find_copies, read_references
 from cgrjax.arrays import Ints
 from cgrjax.configs.classify import DEFAULT_FOLDS, Regions
 from cgrjax.configs.common import DEFAULT_SEED, check_seed
@@ -18,7 +18,7 @@ from cgrjax.io.regions import read_regions, write_regions
 from cgrjax.io.run import Run
 from cgrjax.methods.classify.validation import draw_folds, guess_in_folds
 from cgrjax.methods.regions import windows
-from cgrjax.methods.regions.locate import Layout, find_16s_regions, tile
+from cgrjax.methods.regions.locate import Layout, cut_out, find_16s_regions, tile, without_padding
 from cgrjax.methods.regions.substrings import best_substrings
 from cgrjax.report.page import write_report
 from cgrjax.report.regions import regions_page
@@ -45,7 +45,8 @@ def regions(
 ) -> RankedRegions:
     """Rank regions by cross-validated accuracy, list each class's signature substrings, and draw spectrograms.
 
-    All regions are scored on the same sequences, those that have them all, and in the same folds.
+    All regions are scored on the same sequences, those that have them all, and in the same folds,
+    which keep near copies together.
     """
     settings = settings or Regions()
     check_seed(seed)
@@ -62,13 +63,17 @@ def regions(
     oriented = (reverse_complement(c) if flip else c for c, flip in zip(references.codes, layout.flipped, strict=True))
     codes, names = list(compress(oriented, complete)), [references.taxonomy.lineages[number][0] for number in known]
     layout_kept = Layout(layout.names, layout.bounds[complete], layout.flipped[complete])
-    tables = _compare(codes, classes, names, layout_kept, draw_folds(codes, classes, folds, seed), settings, seed)
+    copies = find_copies(codes, classes)
+    check_groups(copies, folds)
+    tables = _compare(
+        codes, classes, names, layout_kept, draw_folds(codes, classes, folds, seed, copies), settings, seed
+    )
     tables["positions"] = _list_positions(references, layout)
     run.lap("rank")
     ids, pictures = [references.sequences.ids[row] for row in compress(references.rows, complete)], {}
     for number in np.argsort(-np.bincount(classes), kind="stable")[: settings.pictures]:
         rows = np.flatnonzero(classes == number)[:MAX_FRAMES].tolist()
-        drawn = windows.spectrograms([codes[row] for row in rows])
+        drawn = windows.spectrograms([without_padding(codes[row]) for row in rows])
         pictures[names[number]] = {ids[row]: own for row, own in zip(rows, drawn, strict=True)}
     result = RankedRegions(tables, pictures)
     if run.out:
@@ -84,7 +89,7 @@ def _long_enough(bounds: Ints) -> np.ndarray:
 
 def _locate(references: References, settings: Regions) -> Layout:
     """The regions that at least half of the references have."""
-    codes = references.codes
+    codes = list(map(without_padding, references.codes))
     if settings.table:
         names, bounds = read_regions(Path(settings.table), [references.sequences.ids[row] for row in references.rows])
         lengths = np.array([len(own) for own in codes])
@@ -93,7 +98,7 @@ def _locate(references: References, settings: Regions) -> Layout:
         layout = tile(codes, settings.tiles)
     elif _long_enough((layout := find_16s_regions(codes)).bounds).mean(axis=0).max() < 0.5:
         count = int(np.clip(np.median([len(own) for own in codes]) // (2 * MIN_LENGTH), 1, DEFAULT_TILES))
-        log.info(f"Most sequences lack the primers of 16S, so each is cut into {count} tiles.")
+        log.info(f"Most sequences hold no region of 16S, so each is cut into {count} tiles.")
         layout = tile(codes, count)
     common = _long_enough(layout.bounds).mean(axis=0) >= 0.5
     if not common.any():
@@ -106,13 +111,14 @@ def _locate(references: References, settings: Regions) -> Layout:
 def _compare(
     codes: Sequence[Codes], classes: Ints, labels: list[str], layout: Layout, folds: Ints, settings: Regions, seed: int
 ) -> Tables:
-    whole = np.array([[[0, len(own)]] for own in codes])
+    joined = list(map(without_padding, codes))
+    whole = np.array([[[0, len(own)]] for own in joined])
     ranking: list[Row] = []
     substrings: list[Row] = []
     sizes = np.bincount(classes).tolist()
     every = zip([*layout.names, WHOLE], np.hstack([layout.bounds, whole]).swapaxes(0, 1), strict=True)
     for name, bounds in progress("Regions", list(every), unit=" regions"):
-        parts = [own[start:end] for own, (start, end) in zip(codes, bounds, strict=True)]
+        parts = [cut_out(own, start, end) for own, (start, end) in zip(codes, bounds, strict=True)]
         scores = score_folds(classes, guess_in_folds(parts, classes, folds, seed), folds)
         start, end = np.median(bounds, axis=0).astype(int).tolist()
         ranking.append({"region": name, "start": start + 1, "end": end, "sequences": len(codes), **scores})
@@ -121,7 +127,7 @@ def _compare(
             row = {"label": labels[found.label], "region": name, **counts, "f1": found.f1, "substring": found.letters}
             substrings.append(row)
     if settings.posteriors:
-        answers = windows.classify_by_posteriors(codes, layout.bounds, classes, folds, seed)
+        answers = windows.classify_by_posteriors(joined, layout.bounds, classes, folds, seed)
         for row, said in zip(ranking, answers, strict=True):
             row["posterior_accuracy"] = score_folds(classes, said, folds)["accuracy"]
     ranking.sort(key=lambda row: -row["accuracy"])
@@ -136,7 +142,8 @@ def _list_positions(references: References, layout: Layout) -> list[Row]:
         if row not in places:
             rows.append(blank | {"note": references.answers[row].note})
             continue
-        flipped, length = layout.flipped[places[row]], len(references.sequences.codes[row])
+        flipped = layout.flipped[places[row]]
+        length = len(without_padding(references.sequences.codes[row]))
         for region, (start, end) in zip(layout.names, layout.bounds[places[row]].tolist(), strict=True):
             start, end = (length - end, length - start) if flipped else (start, end)
             found = {"start": start + 1, "end": end, "strand": "-" if flipped else "+"}

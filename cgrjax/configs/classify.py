@@ -99,7 +99,7 @@ CLASSIFY_METHODS: dict[str, type[ClassifyMethod]] = {m.name: m for m in (Signatu
 
 @dataclass(frozen=True)
 class Regions:
-    """Which regions to compare. By default V2 to V7 of 16S; where their primers are missing, ten tiles."""
+    """Which regions to compare. By default V2 to V7 of 16S; in other sequences, ten tiles."""
 
     table: Path | None = None
     """A table with the columns region, start and end (from 1, inclusive), and sequence_id if they differ by row."""

@@ -16,6 +16,7 @@ from cgrjax.results.classify import RankedRegions
 COLUMNS = {"region", "start", "end"}
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \u202f]\d{3})+)([.,]0{1,2})?")
 
 
@@ -30,6 +31,8 @@ def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     for values in rows:
         row = dict(zip(header, values, strict=True))
         name, owner = row.get("region", ""), next((row[key] for key in ID_NAMES if row.get(key)), None)
+        if _TOTAL.fullmatch(name) or (owner not in places and _TOTAL.fullmatch(next(filter(None, values)))):
+            continue
         start, end = (_whole_number(row.get(key, "")) for key in ("start", "end"))
         if not name or not 1 <= start <= end < 2**62:
             raise DataError(f"{path}: the row {' '.join(values)!r} needs a region, a start from 1, and no earlier end")

@@ -1,4 +1,7 @@
-"""Regions as SpecGMM's paper sees them: spectrograms, and the mean posteriors of each region's windows."""
+"""Regions as SpecGMM's paper sees them: spectrograms, and the mean posteriors of each region's windows.
+
+The sequences hold no padding, so that window w starts at base w · shift.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -12,16 +15,15 @@ from cgrjax.maths.classifiers import class_scores, fit_classifier
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.groups import one_hot
 from cgrjax.maths.mixture import Mixture, posteriors
-from cgrjax.sequences import PAD, Codes
+from cgrjax.sequences import Codes
 
 FINE = Supervectors(window=63, shift=9)
 MAX_COLUMNS = 512
-_UNKNOWN_BASE = 4
 
 
 def spectrograms(sequences: Sequence[Codes]) -> list[Floats]:
     """Magnitudes [windows, bins] of each sequence. Past MAX_COLUMNS windows, neighbours are averaged."""
-    counts = [count_windows(codes, FINE) for codes in _joined(sequences)]
+    counts = [count_windows(codes, FINE) for codes in sequences]
     sums = [np.zeros((min(count, MAX_COLUMNS), FINE.num_bins + 1), np.float32) for count in counts]
     for owner, numbers, spectra in _numbered_windows(sequences):
         np.add.at(sums[owner], numbers * len(sums[owner]) // counts[owner], np.c_[spectra, np.ones(len(spectra))])
@@ -54,14 +56,9 @@ def classify_by_posteriors(sequences: Sequence[Codes], bounds: Ints, classes: In
     return answers
 
 
-def _joined(sequences: Sequence[Codes]) -> list[Codes]:
-    """Contig breaks become unknown bases, so that window w always starts at w · shift."""
-    return [np.where(codes == PAD, np.uint8(_UNKNOWN_BASE), codes) for codes in sequences]
-
-
 def _numbered_windows(sequences: Sequence[Codes]) -> Iterator[tuple[int, Ints, Floats]]:
     """(sequence, window numbers [windows], spectra [windows, bins]), a few windows at a time."""
     done = np.zeros(len(sequences), np.intp)
-    for owner, spectra in piece_spectra(_joined(sequences), FINE):
+    for owner, spectra in piece_spectra(sequences, FINE):
         yield owner, done[owner] + np.arange(len(spectra)), spectra
         done[owner] += len(spectra)
