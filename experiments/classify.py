@@ -49,7 +49,11 @@ def name_queries(args, sequences, labels, known):
     letters = list(zip(sequences.ids, map(decode, sequences.codes), strict=True))
     truth = dict(compress(zip(sequences.ids, labels, strict=True), known))
     cgrjax.train(dict(compress(letters, known)), truth, method=args.method, out=args.folder, force=True)
-    result = cgrjax.predict(args.folder, dict(compress(letters, ~known)))
+    rng, queries = np.random.default_rng(0), {}
+    for name, own in compress(letters, ~known):
+        length = round(args.part * len(own))
+        queries[name] = own[rng.integers(len(own) - length + 1) :][:length]
+    result = cgrjax.predict(args.folder, queries)
     return np.array(result.answers), result.confidence
 
 
@@ -201,6 +205,7 @@ if __name__ == "__main__":
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--method", default="signature", help="for accuracy, absent, single, memory and classes")
     parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy, absent and single")
+    parser.add_argument("--part", type=float, default=1, help="for absent and single: the share of a query to keep")
     parser.add_argument("--identity", type=float, help="for accuracy: also keep sequences so alike in one fold")
     parser.add_argument("--length", type=int, default=100_000, help="for memory and classes: the bases in a genome")
     cgrjax.use_cores()

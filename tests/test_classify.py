@@ -13,6 +13,7 @@ from test_classify_parts import mutated
 import cgrjax
 from cgrjax.configs.classify import CLASSIFIER_NAMES, MlDsp, Mlp, Signature, SpecGmm
 from cgrjax.configs.simulate import Simulation
+from cgrjax.io.model import read_model
 from cgrjax.methods.classify import fourier, pipeline
 from cgrjax.sequences import decode, encode, reverse_complement
 
@@ -153,8 +154,10 @@ def test_a_repeat_or_a_few_bases_among_unknown_ones_are_no_match(tmp_path):
 def test_one_huge_reference_among_markers_does_not_match_everything(tmp_path):
     references, queries = family(900, 4) | {"z_0": random_dna(3_000_000)}, family(900, 1, seed=1)
     cgrjax.train(references, species_of(references), out=tmp_path)
-    result = cgrjax.predict(tmp_path, queries | {"z_1": references["z_0"][:2_000_000], "random": random_dna(900, 7)})
-    assert result.answers == ["a1", "a2", "b1", "b2", "z", "unassigned"]
+    parts = {"z_1": references["z_0"][:2_000_000], "z_2": references["z_0"][1_234_567:][:900]}
+    result = cgrjax.predict(tmp_path, queries | parts | {"random": random_dna(900, 7), "long": random_dna(500_000)})
+    assert result.answers == ["a1", "a2", "b1", "b2", "z", "z", "unassigned", "unassigned"]
+    assert "library.bases" in read_model(tmp_path).arrays, "the markers keep their index"
 
 
 def test_a_homopolymer_among_the_references_harms_no_other(tmp_path):
@@ -169,7 +172,8 @@ def test_a_homopolymer_among_the_references_harms_no_other(tmp_path):
 )
 def test_folds_of_one_sequence_or_of_copies_give_wrong_answers_and_no_fault(method, length):
     members = family(length, 1)
-    for sequences in ({name: members[name] for name in ("a1_0", "b1_0")}, dict.fromkeys(members, members["a1_0"])):
+    copies = {name: members[f"{name[0]}1_0"] for name in members}
+    for sequences in ({name: members[name] for name in ("a1_0", "b1_0")}, copies):
         result = cgrjax.crossval(sequences, species_of(sequences), method=method, folds=2)
         assert result.scores["accuracy"] == 0 and np.isfinite(result.confidence).all()
 
@@ -181,6 +185,17 @@ def test_only_some_genomes_are_kept_but_every_class_is(tmp_path):
         == 1
     )
     assert (tmp_path / "model.safetensors").stat().st_size < 9 * 41_000
+
+
+def test_more_classes_than_genomes_are_all_kept_as_sketches(tmp_path):
+    references, queries = family(20_000, 6), family(20_000, 1, seed=1)
+    held_out = cgrjax.train(references, species_of(references), method=Signature(genomes=3), out=tmp_path)
+    assert held_out.scores["accuracy"] == 1 and "library.vectors" not in read_model(tmp_path).arrays
+    others = {"part": queries["b2_0"][:4000]} | {
+        f"random{n}": random_dna(n, seed=9) for n in (50, 400, 20_000, 200_000)
+    }
+    result = cgrjax.predict(tmp_path, queries | others)
+    assert result.answers == ["a1", "a2", "b1", "b2", "b2", *["unassigned"] * 4] and result.confidence[:5].min() > 0.7
 
 
 def test_crossval_compares_the_six_classifiers(run, tmp_path):
@@ -211,7 +226,7 @@ def test_separated_folds_expose_a_classifier_that_only_remembers(run, tmp_path):
     rng = np.random.default_rng(0)
     founders = [mutated(rng, encode(random_dna(900)), 0.1) for _ in range(24)]
     sequences = {
-        f"{'xy'[f % 2]}_{f}_{i}": decode(mutated(rng, own, 0.005)) for f, own in enumerate(founders) for i in range(5)
+        f"{'xy'[f % 2]}_{f}_{i}": decode(mutated(rng, own, 0.01)) for f, own in enumerate(founders) for i in range(5)
     }
     assert run("crossval", *write_inputs(tmp_path, sequences), "--identity", 0.95, "--lineage")[0] == 0
     scores = json.loads((tmp_path / "out/run.json").read_text())["scores"]

@@ -16,9 +16,12 @@ from cgrjax.maths import classifiers
 from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.classifiers import class_scores, fit_classifier
 from cgrjax.maths.folds import make_folds
+from cgrjax.maths.groups import by_first_appearance
 from cgrjax.methods.classify import index
+from cgrjax.methods.classify.copies import group_copies
 from cgrjax.methods.classify.genomes import GenomeLibrary
 from cgrjax.methods.classify.homology import group_by_identity
+from cgrjax.methods.classify.matches import Hidden
 from cgrjax.scoring.classifiers import score_folds
 from cgrjax.sequences import decode, encode, reverse_complement
 
@@ -32,15 +35,18 @@ def word_set(codes):
     return {min(decode(word), decode(reverse_complement(word))) for word in words if word.max() < 4}
 
 
+def search(references, queries, hidden, groups):
+    known, asked = (index.pack([index.spell_words(codes, index.K) for codes in own]) for own in (references, queries))
+    return index.search(index.build_index(*known), *asked, np.array(hidden), groups)
+
+
 @given(st.integers(0, 1000), st.integers(1, 20))
 def test_the_index_weighs_shared_words_as_sets_do(seed, n):
     rng = np.random.default_rng(seed)
     founder = rng.integers(4, size=90, dtype=np.uint8)
     query, *references = (mutated(rng, founder, 0.05)[rng.integers(30) :] for _ in range(n + 1))
     query[20], references[0] = 4, reverse_complement(references[0])
-    found, shared = index.search(
-        index.build_index(*index.pack(references)), *index.pack([query] * 2), np.array([-1, 0])
-    )
+    found, shared = search(references, [query, query], hidden=[-1, 0], groups=np.arange(n) % 3)
     sets = list(map(word_set, references))
 
     def weight(words):
@@ -52,15 +58,17 @@ def test_the_index_weighs_shared_words_as_sets_do(seed, n):
     np.testing.assert_allclose(shared[0, 0], [weight(chosen[0] & other) for other in chosen], rtol=1e-4)
     np.testing.assert_allclose(shared[0, :-1, -1], [weight(chosen[-1] & own) for own in chosen[:-1]], rtol=1e-4)
     assert 0.999 < shared[0, -1, -1] / weight(chosen[-1]) < 1.1
-    assert 0 not in found[1]
+    assert not any(row % 3 == 0 for row in found[1] if row >= 0)
 
 
-def test_leaving_a_genome_out_equals_fitting_without_it(genomes):
+@pytest.mark.parametrize("num_hidden", [1, 4])
+def test_hiding_genomes_equals_fitting_without_them(genomes, num_hidden):
     codes = list(map(encode, genomes.sequences.values()))[:12]
-    classes, fragment = np.arange(12) % 3, codes[0][100:700]
-    library, twin = GenomeLibrary.fit(codes, classes), GenomeLibrary.fit(codes[1:], classes[1:])
-    expected = twin.match([codes[0], fragment], np.array([-1, -1]))
-    for found, row in ((library.match_own(), 0), (library.match([fragment], np.array([0])), 1)):
+    classes, groups, fragment = np.arange(12) % 3, np.arange(12) // num_hidden, codes[0][100:700]
+    library, twin = GenomeLibrary.fit(codes, classes), GenomeLibrary.fit(codes[num_hidden:], classes[num_hidden:])
+    expected = twin.match([codes[0], fragment])
+    (of_fragment,) = library.match_without([fragment], [Hidden(np.array([0]), groups)])
+    for found, row in ((library.match_own(codes, groups), 0), (of_fragment, 1)):
         for values, wanted in zip(found, expected, strict=True):
             np.testing.assert_allclose(values[0], wanted[row], atol=2e-3)
 
@@ -159,5 +167,37 @@ def test_groups_follow_identity_on_either_strand():
         second[2000:4000],
         rng.permutation(first),
     ]
-    assert group_by_identity(sequences, 0.9).tolist() == [0, 1, 0, 1, 2]
-    assert group_by_identity(sequences, 0.96).tolist() == [0, 1, 2, 1, 3]
+    assert group_by_identity(sequences, 0.9, np.arange(5)).tolist() == [0, 1, 0, 1, 2]
+    assert group_by_identity(sequences, 0.96, np.arange(5)).tolist() == [0, 1, 2, 1, 3]
+    assert group_by_identity(sequences, 0.96, np.array([0, 1, 2, 3, 0])).tolist() == [0, 1, 2, 1, 0]
+
+
+@pytest.mark.parametrize("length", [600, 5000, 60_000])
+def test_near_copies_are_found_on_either_strand_and_when_trimmed(length):
+    rng = np.random.default_rng(length)
+    root = rng.integers(4, size=length, dtype=np.uint8)
+    sequences = []
+    for founder in (mutated(rng, root, 0.1) for _ in range(20)):
+        copy = founder.copy()
+        copy[100::600] ^= 1
+        sequences += [founder, reverse_complement(copy), copy[length // 10 :], mutated(rng, founder, 0.03)]
+    groups = group_copies(sequences, np.arange(80) // 40)
+    np.testing.assert_array_equal(
+        by_first_appearance(groups), by_first_appearance(np.arange(80) // 4 * 2 + (np.arange(80) % 4 == 3))
+    )
+
+
+def test_an_outbreak_is_not_all_copies():
+    rng = np.random.default_rng(0)
+    root = rng.integers(4, size=20_000, dtype=np.uint8)
+    sequences = [mutated(rng, root, 0.001) for _ in range(20)]
+    groups = group_copies([*sequences, sequences[0]], np.arange(21) % 2)
+    assert len(set(groups)) == 20 and groups[0] == groups[20]
+
+
+def test_a_class_of_nothing_but_near_copies_can_still_be_tested():
+    rng = np.random.default_rng(0)
+    founders = rng.integers(4, size=(5, 2000), dtype=np.uint8)
+    sequences = [np.append(founder[0] ^ np.uint8(change), founder[1:]) for founder in founders for change in (0, 0, 1)]
+    groups = by_first_appearance(group_copies(sequences, np.repeat([0, 1, 1, 2, 2], 3)))
+    assert groups.tolist() == [0, 0, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 5]

@@ -32,6 +32,12 @@ def test_a_tight_class_has_a_smaller_radius_and_one_without_members_a_usual_one(
     assert tight < wide / 2 and unseen == pytest.approx(wide, rel=0.05)
 
 
+def test_a_small_wide_class_among_tight_ones_holds_its_members():
+    tight = placed(0.02, 0.02)
+    members = Placed(np.append(tight.classes, [2, 2, 2]), np.append(tight.distances, [0.3, 0.4, 0.5]))
+    assert fit_radii(members, placed(0.6, 0.6), 3)[2] == 0.4
+
+
 def test_the_unit_of_distance_does_not_matter():
     radii = fit_radii(placed(0.02, 0.2), placed(0.5, 0.4), 2)
     np.testing.assert_allclose(fit_radii(placed(2, 20), placed(50, 40), 2), 100 * radii)

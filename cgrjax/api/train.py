@@ -66,7 +66,7 @@ def train(
     for row, answer in zip(others, named, strict=True):
         references.answers[row] = answer
     held_out = give_answers(verdicts, taxonomy, config)
-    for row in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1):
+    for row in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
         note = "; ".join(filter(None, [ALONE, held_out[row].note]))
         held_out[row] = held_out[row]._replace(note=note)
     result = evaluate(references, held_out, copies)

@@ -39,15 +39,12 @@ def fit_radii(members: Placed, outsiders: Placed, num_classes: int) -> Floats:
     spreads = _relative_spreads(members, num_classes)
     inside = members.distances / spreads[members.classes]
     outside = outsiders.distances / spreads[outsiders.classes]
-    if not len(outside):
-        return spreads * (np.quantile(inside, MEMBERS_INSIDE) if len(inside) else np.inf)
-    nearer_outsiders = np.quantile(outside, OUTSIDERS_INSIDE)
-    # Where members are few or none, a class is taken to reach halfway to the next, and less if some lie close.
-    presumed = np.sqrt(nearer_outsiders * np.median(outside)) / 2
-    if not len(inside):
-        return spreads * presumed
-    radius = np.quantile(np.append(inside, presumed), MEMBERS_INSIDE)
-    return spreads * max(radius, np.sqrt(radius * nearer_outsiders))
+    radii = spreads * _shared_radius(inside, outside)
+    # A small class may be far wider than all the others, and must still hold its typical member.
+    for rows in list_groups(members.classes):
+        own = members.classes[rows[0]]
+        radii[own] = max(radii[own], np.median(members.distances[rows]))
+    return radii
 
 
 def membership(distances: Floats, radii: Floats) -> Floats:
@@ -57,6 +54,19 @@ def membership(distances: Floats, radii: Floats) -> Floats:
     [1.0, 1.0, 0.0625]
     """
     return np.minimum(radii / distances, 1) ** FALL
+
+
+def _shared_radius(members: Floats, outsiders: Floats) -> float:
+    """One radius from the distances of all classes together."""
+    if not len(outsiders):
+        return float(np.quantile(members, MEMBERS_INSIDE)) if len(members) else np.inf
+    nearer_outsiders = np.quantile(outsiders, OUTSIDERS_INSIDE)
+    # Where members are few or none, a class is taken to reach halfway to the next, and less if some lie close.
+    presumed = np.sqrt(nearer_outsiders * np.median(outsiders)) / 2
+    if not len(members):
+        return presumed
+    radius = np.quantile(np.append(members, presumed), MEMBERS_INSIDE)
+    return max(radius, np.sqrt(radius * nearer_outsiders))
 
 
 def _relative_spreads(members: Placed, num_classes: int) -> Floats:

@@ -46,7 +46,9 @@ class Answer(NamedTuple):
 
 
 def give_answers(verdicts: Verdicts, taxonomy: Taxonomy, config: ClassifyMethod) -> list[Answer]:
-    def answer(best: int, rival: int, confidence: list[float], membership: float, outside: bool, familiar: bool) -> Answer:
+    def answer(
+        best: int, rival: int, confidence: list[float], membership: float, outside: bool, familiar: bool
+    ) -> Answer:
         if not familiar:
             return Answer(UNASSIGNED, 0.0, "unlike every reference")
         lineage = taxonomy.lineages[best]

@@ -10,7 +10,7 @@ from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.groups import count_subgroups
 from cgrjax.maths.novelty import Placed, fit_radii
 from cgrjax.methods.classify.confidence import Calibration, class_distances, weigh
-from cgrjax.methods.classify.matches import Matches, join_matches
+from cgrjax.methods.classify.matches import Matches
 from cgrjax.sequences import MIN_LENGTH, Codes
 
 MAX_LENGTHS = 5
@@ -80,11 +80,10 @@ def _fit_weights(trials: Sequence[Trial], floor: float, classes: Ints, copies: I
     A higher rank is given mostly to queries whose class is absent. So it also learns from those whose
     taxon is hidden, at each rank up to its own.
     """
-    matches = join_matches(trial.matches for trial in trials)
+    best, _, evidence = map(np.concatenate, zip(*(weigh(trial.matches, taxa) for trial in trials), strict=True))
+    familiar = np.concatenate([trial.matches.nearest > floor for trial in trials])
     truth = classes[np.concatenate([trial.rows for trial in trials])]
     depths = np.repeat(np.arange(len(trials)), [len(trial.rows) for trial in trials])
-    best, _, evidence = weigh(matches, taxa)
-    familiar = matches.nearest > floor
     testable = (depths == 0) & (count_subgroups(classes, copies)[truth] > 1)
     typical = np.median(evidence[depths == 0, 0, 2])
     evidence[..., 2] -= typical  # the prior speaks of a query that is as near as most
