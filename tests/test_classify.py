@@ -160,6 +160,12 @@ def test_one_huge_reference_among_markers_does_not_match_everything(tmp_path):
     assert "library.bases" in read_model(tmp_path).arrays, "the markers keep their index"
 
 
+def test_contigs_count_as_genomes_though_most_are_short(tmp_path):
+    references = {name: letters[: 2000 if name[-1] < "3" else None] for name, letters in family(9000, 5).items()}
+    cgrjax.train(references, species_of(references), out=tmp_path)
+    assert "library.vectors" in read_model(tmp_path).arrays
+
+
 def test_a_homopolymer_among_the_references_harms_no_other(tmp_path):
     references, queries = family(4000, 3) | {"z_0": "A" * 4000}, family(4000, 1, seed=1)
     cgrjax.train(references, species_of(references), out=tmp_path)

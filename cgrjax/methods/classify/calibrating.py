@@ -8,10 +8,10 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.groups import count_subgroups
-from cgrjax.maths.novelty import Placed, fit_radii
+from cgrjax.maths.novelty import FEW_MEMBERS, Placed, fit_radii
 from cgrjax.methods.classify.confidence import Calibration, class_distances, weigh
 from cgrjax.methods.classify.matches import Matches
-from cgrjax.sequences import MIN_LENGTH, Codes
+from cgrjax.sequences import MIN_LENGTH, Codes, clean_lengths
 
 MAX_LENGTHS = 5
 NUM_PROBES, NUM_DECOYS, PROBE_BASES = 224, 32, 16_000_000
@@ -20,6 +20,8 @@ CHANCE_WORDS = 5
 """One chance match can hold this many words, though a few decoys may happen to meet none."""
 PRIOR, PRIOR_SPREAD = np.array([0.0, 6.0, 1.0]), np.array([1.5, 3.0, 2.0])
 """For the three kinds of evidence. Before any data, a tie is an even chance and an undisputed answer nearly sure."""
+FAR_OUTSIDE = 0.05
+"""A query with more membership than this always gets its best class, however uncertain."""
 
 Matcher = Callable[[Sequence[Codes], Ints], list[Matches]]
 """Takes queries, and the reference [n] that each was cut from or -1. Gives their matches without that reference
@@ -64,7 +66,16 @@ def calibrate(
         fits.append(([floor, ABOVE_DECOYS * floor], weights, scale, _fit_radii(trials, scale, classes, taxa)))
     right = (held_out.winners() == classes) & (count_subgroups(classes, copies)[classes] > 1)
     num_members = right.sum(keepdims=True, dtype=float)
-    return Calibration._make([lengths, *map(np.array, zip(*fits, strict=True)), num_members])
+    calibration = Calibration._make([lengths, *map(np.array, zip(*fits, strict=True)), num_members, 0.0])
+    memberships = calibration.judge(held_out, clean_lengths(sequences).clip(1), taxa).membership[right]
+    return calibration._replace(least_membership=np.array([_least_membership(memberships)]))
+
+
+def _least_membership(members: Floats) -> float:
+    """Well below that of nearly every member. A few members show too little of how wide a class is."""
+    if len(members) < FEW_MEMBERS:
+        return 0.0
+    return min(float(np.quantile(members, 0.002)) / 2, FAR_OUTSIDE)
 
 
 def _find_floor(references: Floats, decoys: Floats, length: int) -> float:

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.calibration import sigmoid
-from cgrjax.maths.novelty import FEW_MEMBERS, membership
+from cgrjax.maths.novelty import membership
 from cgrjax.methods.classify.matches import Matches, group_totals
 
 STEEPEST_LEAD = 24.0
 LEAST_DISTANCE = 0.05
-LEAST_MEMBERSHIP = 0.05
 PRIOR_MEMBERS = 6
 """With one reference a class, no answer is surer than 5 in 6."""
 
@@ -47,7 +46,9 @@ class Calibration(NamedTuple):
     radii: Floats | None = None
     """[lengths, ranks, classes]: the radius of each class and its ancestors. Models of format 1 have none."""
     num_members: NDArray[np.float64] | float = np.inf
-    """How many references got their own class when held out. Few show little of how wide a class is."""
+    """How many references got their own class when held out."""
+    least_membership: NDArray[np.float64] | float = 0.0
+    """With less, a query is outside its best class."""
 
     def judge(self, matches: Matches, lengths: Ints, taxa: Ints) -> Verdicts:
         """`taxa` [classes, ranks] numbers each class's ancestors, from the class itself upwards."""
@@ -63,7 +64,7 @@ class Calibration(NamedTuple):
         confidence = np.minimum(confidence, inside.clip(0)[:, None])
         # So many right answers cannot show that errors are rarer than this.
         confidence = np.minimum(confidence, 1 - 1 / (self.num_members + PRIOR_MEMBERS))
-        outside = (memberships[:, 0] < LEAST_MEMBERSHIP) & (self.num_members >= FEW_MEMBERS)
+        outside = memberships[:, 0] < self.least_membership
         return Verdicts(best, rivals, confidence, memberships[:, 0], outside, inside > 0)
 
     def _memberships(self, matches: Matches, best: Ints, blend: Floats, taxa: Ints) -> Floats:

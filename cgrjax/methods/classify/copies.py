@@ -58,7 +58,7 @@ def _chain(sequences: Sequence[Codes]) -> Ints:
 def _distinct(words: Array) -> Array:
     """As `np.unique`, which is many times slower on these."""
     words = np.sort(words)
-    return words[np.diff(words, prepend=-1) > 0]
+    return np.concatenate([words[:1], words[1:][words[1:] != words[:-1]]])
 
 
 def _signature(words: Array) -> Array:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 LONGEST_MARKER = 3000
 """Shorter references hold too few of the 8,000 peptide words for their counts to say more than a list of words."""
+MARKER_SHARE = 0.8
+"""A few long records among markers change nothing. Contigs, of which many are long, count as genomes."""
 GATE_GENOMES = 1024
 
 
@@ -110,7 +112,7 @@ def content_keys(sequences: Sequence[Codes], classes: Ints, seed: int) -> np.nda
 def fit_library(sequences: Sequence[Codes], classes: Ints, config: ClassifyMethod) -> tuple[Any, Ints]:
     """The library of references that are in random order, and the rows that it keeps."""
     room = config.genomes if isinstance(config, Signature) else GATE_GENOMES
-    if np.median(_lengths(sequences)) <= LONGEST_MARKER:
+    if np.quantile(_lengths(sequences), MARKER_SHARE, method="lower") <= LONGEST_MARKER:
         kind = "markers"
     else:
         kind = "genomes" if classes.max() < room else "sketches"
