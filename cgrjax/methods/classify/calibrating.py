@@ -20,6 +20,8 @@ CHANCE_WORDS = 5
 """One chance match can hold this many words, though a few decoys may happen to meet none."""
 PRIOR, PRIOR_SPREAD = np.array([0.0, 6.0, 1.0]), np.array([1.5, 3.0, 2.0])
 """For the three kinds of evidence. Before any data, a tie is an even chance and an undisputed answer nearly sure."""
+MOST_ALONE = 0.1
+"""Held out, a class's only reference can only be wrong. So many of those count, for each one that can be right."""
 FAR_OUTSIDE = 0.05
 """A query with more membership than this always gets its best class, however uncertain."""
 
@@ -86,7 +88,7 @@ def _find_floor(references: Floats, decoys: Floats, length: int) -> float:
 
 
 def _fit_weights(trials: Sequence[Trial], floor: float, classes: Ints, copies: Ints, taxa: Ints) -> Floats:
-    """[ranks, 3]. For the classes, only a query whose class still has a reference counts; the radii judge the others.
+    """[ranks, 3]. The fit for the classes learns mostly from queries whose class is known; the radii judge the others.
 
     A higher rank is given mostly to queries whose class is absent. So it also learns from those whose
     taxon is hidden, at each rank up to its own.
@@ -96,11 +98,13 @@ def _fit_weights(trials: Sequence[Trial], floor: float, classes: Ints, copies: I
     truth = classes[np.concatenate([trial.rows for trial in trials])]
     depths = np.repeat(np.arange(len(trials)), [len(trial.rows) for trial in trials])
     testable = (depths == 0) & (count_subgroups(classes, copies)[truth] > 1)
+    alone = (depths == 0) & ~testable
+    counted = testable | (alone & (np.cumsum(alone) <= MOST_ALONE * testable.sum()))
     typical = np.median(evidence[depths == 0, 0, 2])
     evidence[..., 2] -= typical  # the prior speaks of a query that is as near as most
     weights = np.empty((taxa.shape[1], 3))
     for rank, ancestors in enumerate(taxa.T):
-        rows = familiar & (depths <= rank + 1 if rank else testable)
+        rows = familiar & (depths <= rank + 1 if rank else counted)
         right = ancestors[best] == ancestors[truth]
         weights[rank] = fit_logistic(evidence[rows, rank], right[rows], PRIOR, PRIOR_SPREAD)
     weights[:, 0] -= typical * weights[:, 2]

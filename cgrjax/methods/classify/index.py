@@ -1,5 +1,6 @@
-"""An inverted index of the words in short references. It needs no JAX, whose import would outlast a search.
+"""An inverted index of the words in short references, or in sketches of long ones.
 
+It needs no JAX, whose import would outlast a search.
 A word stands for itself and its reverse complement, and counts once in a sequence.
 """
 
