@@ -33,7 +33,8 @@ class Signature(ClassifyMethod):
     name = "signature"
 
     genomes: int = 4096
-    """The most long references to keep, taken from each class in turn. Short markers are all kept."""
+    """The most long references to keep, taken from each class in turn. With more classes than this, a sample of
+    the words of every reference is kept instead. Short markers are all kept."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,7 +99,7 @@ CLASSIFY_METHODS: dict[str, type[ClassifyMethod]] = {m.name: m for m in (Signatu
 
 @dataclass(frozen=True)
 class Regions:
-    """Which regions to compare. By default V2 to V7 of 16S; where their primers are missing, ten tiles."""
+    """Which regions to compare. By default V2 to V7 of 16S; in other sequences, ten tiles."""
 
     table: Path | None = None
     """A table with the columns region, start and end (from 1, inclusive), and sequence_id if they differ by row."""
