@@ -177,9 +177,8 @@ def _on_landmarks(collection: Collection, count: int | None, config: OnLandmarks
     if isinstance(config, Consensus):
         hierarchy = import_module(f"cgrjax.methods.{config.name}").fit(landmarks, config, seed)
         cut = partition(collection, hierarchy, count)
-        overlaps = cut.overlaps()
-        confidence = cut.confidence(overlaps)
-        stability = np.bincount(cut.groups, overlaps) / np.bincount(cut.groups)
+        confidence = cut.confidence()
+        stability = cut.stability()
     else:
         cut = partition(collection, build_hierarchy(landmarks, Consensus(), seed), count)
         num_unrelated = len(cut.groups) - len(landmarks)

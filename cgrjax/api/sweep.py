@@ -114,7 +114,8 @@ def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
     if landmarks.min() < 0:
         extended = extend(cut, np.ones(len(cut.groups)), max(cut.hierarchy.levels.offered(cut.count)))
         groups, landmarks = extended.placed.groups, extended.landmark_of()
-    return scorer.outcome(groups, one_hot(cut.member_groups[:, landmarks], cut.count), cut.hierarchy.losses)
+    members = np.array([tree.cut(cut.count)[landmarks] for tree in cut.hierarchy.members])
+    return scorer.outcome(groups, one_hot(members, cut.count), cut.hierarchy.losses)
 
 
 def _most_typical(

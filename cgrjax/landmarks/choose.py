@@ -74,7 +74,10 @@ def whole_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
         agreeing = np.abs(relatives / np.median(relatives) - 1) < CONSTANTS.length_tolerance
         return agreeing.sum() > CONSTANTS.smallest_group and agreeing.mean() > CONSTANTS.most
 
-    return ~np.array([is_fragment(row) for row in range(len(landmarks))])
+    whole = ~np.array([is_fragment(row) for row in range(len(landmarks))])
+    if not whole.all() and landmarks.select(np.flatnonzero(whole)).unevenness > 1 - CONSTANTS.most:
+        whole[:] = True
+    return whole
 
 
 def related_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:

@@ -40,8 +40,8 @@ class Constants:
     """Cuts of a cloud without structure stay below this."""
     least_separated: float = 0.25
     """A cut that separates a smaller share of the pairs only sets a few strangers aside, and counts for less."""
-    gap_weight: float = 0.25
-    """Of a gap below a cut, beside its silhouette. The silhouette alone is blind to groups of one."""
+    agreement_weight: float = 0.5
+    """Of the members' agreement on a cut, beside its silhouette. With more, one member's whim would move the count."""
     support_beside_names: float = 0.3
     """Few known names fit many levels equally. The levels' own support then decides, with this weight."""
     most_levels: int = 6

@@ -64,14 +64,14 @@ def build_hierarchy(landmarks: Landmarks, config: Consensus, seed: int, embeddin
     """`embeddings` [members, m, dimensions] are what each member's network makes of the landmarks."""
     weights = landmarks.weights
     halves = np.random.default_rng(seed).permutation(HALVES)
-    network_weight = 0 if embeddings is None else _network_weight(landmarks)
     total = np.zeros_like(landmarks.distances)
     members = []
     for member in range(config.members):
         distances = equal_rates(landmarks.distances_by(halves[member % len(halves)]), weights)
         if embeddings is not None:
             points = unit_rows(embeddings[member])
-            distances *= 1 + network_weight * (1 - points @ points.T)
+            # Shared words mislead where lengths are uneven. The networks' view is free of length.
+            distances *= 1 + CONSTANTS.network_weight * landmarks.unevenness**2 * (1 - points @ points.T)
         size_weight = config.size_weight * (2 * member + 1) / config.members
         members.append(agglomerate(distances, weights, size_weight))
         total += distances
@@ -94,11 +94,3 @@ def equal_rates(distances: Floats, weights: Floats) -> Floats:
     corrected = distances - np.square(np.sqrt(depths)[:, None] - np.sqrt(depths))
     corrected /= radii[:, None] * radii
     return corrected.clip(0)
-
-
-def _network_weight(landmarks: Landmarks) -> float:
-    """Shared words mislead where neighbours differ in length, as contigs do. The networks' view is free of length."""
-    own = landmarks.lengths
-    other = own[landmarks.nearest(1)[:, 0]]
-    unevenness = np.average(1 - np.minimum(own, other) / np.maximum(own, other), weights=landmarks.weights)
-    return float(CONSTANTS.network_weight * unevenness**2)

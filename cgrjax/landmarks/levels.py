@@ -34,7 +34,8 @@ class Levels(NamedTuple):
     def offered(self, chosen: int) -> list[int]:
         """Rising numbers of clusters: the chosen one, and the best supported that differ enough from each other."""
         counts = [chosen]
-        for row in np.argsort(-self.support, kind="stable").tolist():
+        # Beside the chosen level, one that the members dispute is of little use.
+        for row in np.argsort(-self.support - self.agreement, kind="stable").tolist():
             distinct = all(max(count / (row + 1), (row + 1) / count) >= CONSTANTS.level_ratio for count in counts)
             if self.clear[row] and distinct and len(counts) < CONSTANTS.most_levels:
                 counts.append(row + 1)
@@ -53,12 +54,9 @@ def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, l
     agreement = agreement_by_level(tree, members, landmarks.weights)
     widest_left = np.append(np.maximum.accumulate(between[::-1])[::-1][1:], 0)
     gap = ((between - widest_left) / (between + landmarks.noise)).clip(0)
-    support = (
-        silhouette * np.minimum(separated / CONSTANTS.least_separated, 1)
-        + agreement
-        + CONSTANTS.gap_weight * gap
-        - np.arange(1, m + 1) / m
-    )
+    # The silhouette alone is blind to groups of one, and a small gap is mostly chance.
+    distinctness = (silhouette + gap**2) * np.minimum(separated / CONSTANTS.least_separated, 1)
+    support = distinctness + CONSTANTS.agreement_weight * agreement - np.arange(1, m + 1) / m
     clear = (silhouette >= CONSTANTS.least_silhouette) & (between > within + landmarks.noise)
     return Levels(support, silhouette, agreement, gap, clear)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.landmarks.collection import Collection
+from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.hierarchy import Hierarchy
 from cgrjax.landmarks.known import cut_by_names
 from cgrjax.maths.groups import intersect, one_hot
@@ -25,11 +26,6 @@ class Partition:
         """[m]"""
         return self.hierarchy.linkage.cut(self.count)
 
-    @cached_property
-    def member_groups(self) -> Ints:
-        """[members, m]: each member's own cut, in its own numbering."""
-        return np.array([tree.cut(self.count) for tree in self.hierarchy.members])
-
     def regrouped(self, groups: Ints) -> "Partition":
         """With other clusters [m], and the tree regrafted to them."""
         return Partition(self.collection, self.hierarchy.around(groups), len(np.unique(groups)))
@@ -40,18 +36,28 @@ class Partition:
         np.maximum.at(names, self.groups, self.hierarchy.landmarks.known)
         return names.tolist()
 
-    def confidence(self, overlaps: Floats) -> Floats:
-        return self.margins() * (1 + overlaps) / 2
+    def stability(self) -> Floats:
+        """[count]: the mean overlap of each cluster with the members' versions of it."""
+        return np.bincount(self.groups, self._overlaps(self.count)) / np.bincount(self.groups)
 
-    def overlaps(self) -> Floats:
-        """[m]: the mean Jaccard overlap of each landmark's cluster with the one that a member gives it."""
+    def confidence(self) -> Floats:
+        """[m]: high where the members agree, the next cluster is far, and a finer cut would change little."""
+        half_a_level_finer = round(self.count * CONSTANTS.level_ratio**0.5)
+        finer = self._overlaps(min(half_a_level_finer, len(self.groups)))
+        # Below a gap, finer cuts are mere chance.
+        doubt = (1 - finer) * (1 - self.hierarchy.levels.gap[self.count - 1]) if self.count > 1 else 0
+        return self._overlaps(self.count) * (1 - doubt / 2) * (1 + self._margins()) / 2
+
+    def _overlaps(self, count: int) -> Floats:
+        """[m]: the mean Jaccard overlap of each landmark's cluster with its group in the members' cuts into `count`."""
         weights, overlaps = self.hierarchy.weights, []
-        for own in self.member_groups:
+        for tree in self.hierarchy.members:
+            own = tree.cut(count)
             voted, alone, both = (np.bincount(x, weights)[x] for x in (self.groups, own, intersect(self.groups, own)))
             overlaps.append(both / (voted + alone - both))
         return np.mean(overlaps, axis=0)
 
-    def margins(self) -> Floats:
+    def _margins(self) -> Floats:
         """[m]: 1 for a landmark as clear of the next cluster as its cluster's members are, and 1/2 in a tie."""
         if self.count == 1:
             return np.ones(len(self.groups))

@@ -64,6 +64,13 @@ class Landmarks:
         """A distance that is too small to mean anything."""
         return float(CONSTANTS.noise_changes * DISTANCE_PER_CHANGE / np.median(self.lengths))
 
+    @cached_property
+    def unevenness(self) -> float:
+        """By what share of their length nearest neighbours differ: near 0 for genes and genomes, but not for contigs."""
+        other = self.lengths[self.nearest(1)[:, 0]]
+        shares = np.minimum(self.lengths, other) / np.maximum(self.lengths, other)
+        return float(1 - np.average(shares, weights=self.weights))
+
     def distances_by(self, quarters: Sequence[int]) -> Floats:
         """[m, m], from some quarters of the words."""
         return distance(to_cosines(self.products[list(quarters)].sum(axis=0)))

@@ -15,7 +15,7 @@ class CountEvidence(NamedTuple):
 
     num_clusters: int
     support: float
-    """The sum that ranks the cuts: silhouette, agreement and a share of the gap, less the clusters per landmark."""
+    """What ranks the cuts: about silhouette + gap² + agreement / 2, less the clusters for each landmark."""
     silhouette: float
     """From 0 to 1: how much closer the sequences are to their own cluster than to the next."""
     agreement: float
