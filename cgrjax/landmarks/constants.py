@@ -40,8 +40,10 @@ class Constants:
     """Cuts of a cloud without structure stay below this."""
     least_separated: float = 0.25
     """A cut that separates a smaller share of the pairs only sets a few strangers aside, and counts for less."""
-    agreement_weight: float = 0.5
+    agreement_weight: float = 0.75
     """Of the members' agreement on a cut, beside its silhouette. With more, one member's whim would move the count."""
+    cluster_cost: float = 0.75
+    """What as many clusters as sequences would cost. Silhouettes rise by themselves as clusters shrink to pairs."""
     support_beside_names: float = 0.3
     """Few known names fit many levels equally. The levels' own support then decides, with this weight."""
     most_levels: int = 6

@@ -56,7 +56,8 @@ def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, l
     gap = ((between - widest_left) / (between + landmarks.noise)).clip(0)
     # The silhouette alone is blind to groups of one, and a small gap is mostly chance.
     distinctness = (silhouette + gap**2) * np.minimum(separated / CONSTANTS.least_separated, 1)
-    support = distinctness + CONSTANTS.agreement_weight * agreement - np.arange(1, m + 1) / m
+    clusters_per_landmark = np.arange(1, m + 1) / landmarks.weights.sum()
+    support = distinctness + CONSTANTS.agreement_weight * agreement - CONSTANTS.cluster_cost * clusters_per_landmark
     clear = (silhouette >= CONSTANTS.least_silhouette) & (between > within + landmarks.noise)
     return Levels(support, silhouette, agreement, gap, clear)
 

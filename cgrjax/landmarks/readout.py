@@ -109,14 +109,11 @@ class Readout:
             shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
             by_view = products[:, np.arange(BLOCK_ROWS), cosines.argmax(axis=1)]
             trust = self._trust(cosines.max(axis=1), by_view, shares)
-            as_member = self.membership(as_if_whole(cosines.max(axis=1), shares), placed.groups)
+            distances = distance(as_if_whole(cosines.max(axis=1), shares))
+            as_member = membership(distances + self.noise, self.radii[placed.groups])
             confidence = np.min([placed.confidence, trust, as_member], axis=0)
             parts.append(placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence))
         return Placement.gather(parts, slice(len(sequences)))
-
-    def membership(self, cosines: Floats, groups: Ints) -> Floats:
-        """The most confidence [n] that each one's group [n] allows, from its cosine with the nearest centre [n]."""
-        return membership(distance(cosines) + self.noise, self.radii[groups])
 
     def _trust(self, cosines: Floats, by_view: Floats, shares: Floats) -> Floats:
         """The most confidence allowed, and 0 for a stranger; from cosines with the nearest centre [n], [views, n]."""
@@ -180,7 +177,8 @@ def fit_readout(
     axes = _axes(_profile(cosines[:, num_groups:]))
     noise = np.array(landmarks.noise)
     readout = Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes, edge, radii, noise)
-    confidence = np.where(has_company, readout.membership(to_own, groups), 1)
+    # The tree vouches for a landmark, unless it lies twice as far out as a new member may.
+    confidence = np.where(has_company, membership(distance(to_own) + noise, 2 * radii[groups]), 1)
     return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
 
 

@@ -15,7 +15,7 @@ class CountEvidence(NamedTuple):
 
     num_clusters: int
     support: float
-    """What ranks the cuts: about silhouette + gap² + agreement / 2, less the clusters for each landmark."""
+    """What ranks the cuts: the sum of the silhouette, the gap's square and the agreement, less a cost."""
     silhouette: float
     """From 0 to 1: how much closer the sequences are to their own cluster than to the next."""
     agreement: float
