@@ -42,8 +42,8 @@ class Partition:
 
     def confidence(self) -> Floats:
         """[m]: high where the members agree, the next cluster is far, and a finer cut would change little."""
-        half_a_level_finer = round(self.count * CONSTANTS.level_ratio**0.5)
-        finer = self._overlaps(min(half_a_level_finer, len(self.groups)))
+        up_to_next_level = np.geomspace(self.count, CONSTANTS.level_ratio * self.count, 4)[1:]
+        finer = np.mean([self._overlaps(min(round(count), len(self.groups))) for count in up_to_next_level], axis=0)
         # Below a gap, finer cuts are mere chance.
         doubt = (1 - finer) * (1 - self.hierarchy.levels.gap[self.count - 1]) if self.count > 1 else 0
         return self._overlaps(self.count) * (1 - doubt / 2) * (1 + self._margins()) / 2

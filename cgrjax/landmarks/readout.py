@@ -10,6 +10,7 @@ from scipy.linalg import solve
 
 from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.features.vectors import signature_blocks
+from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.sample import Landmarks
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
@@ -169,7 +170,7 @@ def fit_readout(
     to_others = np.where(own_centres, -1, cosines)
     has_company = np.bincount(groups)[groups] > 1
     spacings = distance(to_others.max(axis=1)) if num_groups > 1 else np.zeros(0)
-    radius, edge = _bounds(distance(without_self.max(axis=1))[has_company], spacings, len(rows))
+    radius, edge = _bounds(distance(without_self.max(axis=1))[has_company], spacings, landmarks)
     rivals = np.append(np.arange(num_groups), piece_groups)[to_others.argmax(axis=1)][: len(spacings)]
     insiders = Placed(groups[has_company], distance(to_own[has_company]) + landmarks.noise)
     radii = fit_radii(insiders, Placed(rivals, spacings + landmarks.noise), num_groups)
@@ -182,20 +183,21 @@ def fit_readout(
     return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
 
 
-def _bounds(reaches: Floats, spacings: Floats, num_landmarks: int) -> tuple[Floats, Floats]:
+def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Floats, Floats]:
     """The radius and the edge, from the landmarks' distances to their nearest centres and to other clusters.
 
-    The radius is beyond every landmark, and most of the way to another cluster; but short of chance, unless many
-    lie there.
+    The radius is beyond every landmark, and most of the way to another cluster; but short of chance.
     """
     reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
-    reach = reaches.max()
+    if np.quantile(reaches, 0.95) > chance - 0.5:
+        # Members reach as far out as two sequences can be seen to be related. A centre sees further.
+        furthest = distance(CONSTANTS.chance_cosine / 2 + CONSTANTS.chance_words / np.median(landmarks.lengths))
+        return np.array(furthest, np.float32), np.array(furthest, np.float32)
     spacing = np.median(spacings) if len(spacings) else 0
     # A few landmarks understate how far the next member may lie.
-    generous = max((1.25 + 3 / num_landmarks) * reach + 0.1, 0.6 * spacing)
-    long_tail = np.quantile(reaches, 0.95) > chance - 0.5
-    radius = max(min(generous, chance), (reach + 0.1) * long_tail)
-    edge = min((1 + 3 / num_landmarks) * np.quantile(reaches, 0.98) + 0.1, radius)
+    allowance = 3 / len(landmarks)
+    radius = min(max((1.25 + allowance) * reaches.max() + 0.1, 0.6 * spacing), chance)
+    edge = min((1 + allowance) * np.quantile(reaches, 0.98) + 0.1, radius)
     return np.array(radius, np.float32), np.array(edge, np.float32)
 
 
