@@ -14,14 +14,6 @@ from statistics import median
 
 from common import fasta_path, print_table
 
-from cgrjax.api.cluster import survey_landmarks
-from cgrjax.api.usable import Usable
-from cgrjax.configs.cluster import Contrastive
-from cgrjax.ensemble.study import Trial, run_trials
-from cgrjax.io.sequences import read_sequences
-from cgrjax.methods import contrastive
-from cgrjax.runtime import cache_compilations
-
 REPEATS = 3
 JOBS = [
     ("cluster", "fish_genus", ""),
@@ -55,23 +47,8 @@ def cost(data: Path, scratch: Path, command: str, name: str, flags: str) -> list
     return [f"`{command}`", name, whole, round(1000 * report), 100 * report / whole, size]
 
 
-def snapshot_seconds(path: Path, num_clusters: int) -> float:
-    cache_compilations()
-    config, (distinct, places) = Contrastive(), Usable(read_sequences(path)).distinct(num_clusters)
-    landscape = survey_landmarks(distinct, places, config.landmarks, num_clusters).landscape
-    study = contrastive.study(landscape, num_clusters, config)
-
-    def train(watch: bool) -> float:
-        start = time.perf_counter()
-        next(run_trials(study, [Trial(config, 0)], watch=watch))
-        return time.perf_counter() - start
-
-    return median(train(True) - train(False) for _ in range(1 + 2 * REPEATS))
-
-
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
         header = "Command", "Set", "Run, s", "Report, ms", "Share, %", "Size, MB"
         print_table(header, (cost(data, Path(scratch), *job) for job in JOBS))
-    print(f"\nSnapshots add {1000 * snapshot_seconds(fasta_path(data, 'dengue'), 4):.0f} ms to the default method.")

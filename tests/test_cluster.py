@@ -30,7 +30,7 @@ def write_labels(path, labels):
     return path
 
 
-@pytest.mark.parametrize("method", ["contrastive", "graph", "kmeans"])
+@pytest.mark.parametrize("method", ["contrastive", "consensus", "graph", "kmeans"])
 def test_each_method_writes_the_same_files(run, genomes, tmp_path, method):
     kept = [name for number, name in enumerate(genomes.labels) if number > 8]
     records = {"short": "ACGT", **{name: genomes.sequences[name] for name in kept}, "empty": "", "masked": "N" * 500}
@@ -93,7 +93,7 @@ def test_a_mosaic_is_the_least_confident(genomes):
     assert result.ids[result.confidence.argmin()] == "mosaic"
 
 
-@pytest.mark.parametrize("method", ["contrastive", "graph", "kmeans"])
+@pytest.mark.parametrize("method", ["contrastive", "consensus", "graph", "kmeans"])
 @pytest.mark.parametrize("size", [1, 2])
 def test_as_few_records_as_clusters(method, size):
     sequences, labels = cgrjax.simulate(Simulation(clusters=2, size=size, length=500))
@@ -103,7 +103,9 @@ def test_as_few_records_as_clusters(method, size):
 def test_users_text_stays_in_its_cell(genomes, tmp_path):
     names = ['"quoted', "tab\there", "line\nbreak", "=1+1", "caf\udce9"]
     cgrjax.cluster(dict(zip(names, genomes.sequences.values(), strict=False)), 1, out=tmp_path)
-    assert [row["sequence_id"] for row in read_tsv(tmp_path / "assignments.tsv")] == names
+    assert [row["sequence_id"] for row in read_tsv(tmp_path / "assignments.tsv")] == [
+        "'=1+1" if name == "=1+1" else name for name in names
+    ]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +118,9 @@ def test_users_text_stays_in_its_cell(genomes, tmp_path):
         (["--seed", -1], 2, "--seed must be"),
         (["--threads", 0], 2, "--threads must be"),
         (["--labels", "absent.tsv"], 1, "absent.tsv: no such file"),
-        (["--landmarks", 16, "--clusters", 9], 2, "raise --landmarks"),
+        (["--known", "absent.tsv"], 1, "absent.tsv: no such file"),
+        (["--known", "absent.tsv", "--method", "kmeans"], 2, "--known needs --method"),
+        (["--known-column", "genus"], 2, "--known-column needs --known"),
     ],
 )
 def test_refusals_are_one_line_and_write_nothing(run, fasta, tmp_path, flags, status, message):
@@ -154,7 +158,7 @@ def test_results_are_replaced_only_by_force_and_only_whole(run, fasta, tmp_path,
         assert cluster("--clusters", 2, "--force")[::2] == (1, f"cgrjax: {out}: No space left on device\n")
     assert contents() == before
     assert cluster("--clusters", 2, "--force")[0] == 0
-    assert {path.name for path in before.keys() - contents().keys()} >= {"levels.tsv", "cluster_3.fasta"}
+    assert {path.name for path in before.keys() - contents().keys()} >= {"cluster_3.fasta"}
     assert (out / "notes.txt").read_text() == "mine"
 
 

@@ -15,27 +15,30 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
+import cgrjax
 from cgrjax.configs.cluster import Contrastive
+from cgrjax.configs.simulate import Simulation
 from cgrjax.ensemble.member import init_member, train_step
+from cgrjax.ensemble.study import Trial
 from cgrjax.ensemble.trainer import member_seeds, take, train
 from cgrjax.ensemble.vote import match_members, soft_vote
-from cgrjax.landmarks.landscape import Landscape
+from cgrjax.landmarks.collection import Collection
 from cgrjax.maths.losses import cluster_loss, contrastive_loss
-from cgrjax.maths.points import unit_rows
 from cgrjax.methods import contrastive
+from cgrjax.sequences import encode
 
 SEEDS = member_seeds(7, 5)
 
 
 def overlapping_clouds():
-    rng = np.random.default_rng(0)
-    points = unit_rows(rng.normal(size=(120, 30)) + 0.7 * np.repeat(rng.normal(size=(3, 30)), 40, axis=0) + 1)
-    return Landscape((points @ points.T)[None].astype(np.float32), [30], np.ones(120, int), np.full(120, 1000))
+    sequences = cgrjax.simulate(Simulation(clusters=3, size=40, length=500, between=0.02, within=0.08)).sequences
+    rows = np.arange(len(sequences))
+    return Collection.of(list(map(encode, sequences.values())), rows, np.full(len(rows), -1), rows).landmarks
 
 
 def problem_and_settings():
-    problem = contrastive.study(overlapping_clouds(), 3, Contrastive())
-    return problem, contrastive.settings_for(problem, Contrastive(), SEEDS)
+    plan = contrastive.study(overlapping_clouds()).plan([Trial(Contrastive(), 7)])
+    return plan, plan.settings
 
 
 def test_loss_check_values():
@@ -101,7 +104,7 @@ def report_this_process():
         "shards": [len({str(shard.index) for shard in array.addressable_shards}) for array in (kernel, counts)],
         "losses": np.asarray(losses)[:5, 0].tolist(),
         "gradients": np.asarray(members.optimiser_state[0].mu["Dense_0"]["kernel"])[:5].tolist(),
-        "groups": contrastive.fit(overlapping_clouds(), 3, Contrastive(), 7).groups.tolist(),
+        "groups": contrastive.fit(overlapping_clouds(), Contrastive(), 7).linkage.cut(3).tolist(),
     }
     print(json.dumps(report))
 

@@ -24,7 +24,7 @@ from cgrjax.ensemble.layout import Footprint, agree, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.trainer import apply_members, member_seeds, snapshot_steps, train
 from cgrjax.io.checkpoints import CheckpointFolder
-from cgrjax.maths.networks import Projection, TwinHeadCNN
+from cgrjax.maths.networks import DropoutMLP, TwinHeadCNN
 from cgrjax.methods.delucs import loss, optimiser
 from cgrjax.sequences import encode
 
@@ -120,7 +120,7 @@ def draw_views(key, data, settings, step):
 
 
 def test_members_resume_from_different_steps_with_their_curves_and_snapshots():
-    recipe, data = Recipe(Projection(4), draw_views, loss, optimiser), np.float32(np.eye(6))
+    recipe, data = Recipe(DropoutMLP(2), draw_views, loss, optimiser), np.float32(np.eye(6))
     settings, history = {"learning_rate": np.float32([0.1] * 3), "balance": np.float32([1, 2, 3])}, {}
 
     class Store(dict):

@@ -97,7 +97,7 @@ def test_one_sequence_gets_a_report_and_so_does_placing_nothing(command, copies,
 def test_clusters_cut_from_one_cloud_are_doubted(tmp_path):
     cgrjax.cluster(cgrjax.simulate(Simulation(clusters=1, size=120, length=900)).sequences, 4, out=tmp_path)
     text, _ = reports.read(tmp_path / "report.html")
-    assert "! The 5 networks disagree about clusters" in text and "! Only" in text
+    assert "! The members of the ensemble disagree about clusters" in text and "! Only" in text
 
 
 def test_doubts_are_marked(genomes):
@@ -109,16 +109,14 @@ def test_doubts_are_marked(genomes):
         answers=[*result.answers[:-3], *["unassigned"] * 3],
         confidence=result.confidence / 2,
         scores=result.scores | {"accuracy": 0.5},
-        evidence=[row._replace(island_gap=0) for row in result.evidence],
+        evidence=[row._replace(silhouette=0.2) for row in result.evidence],
         profiles=[row._replace(stability=0.5) for row in result.profiles],
     )
     assert [check.mark for check in cluster_page(shaky, None, sequences).checks] == ["doubt"] * 5
 
 
-@pytest.mark.parametrize(
-    "method", ["contrastive", IDeLUCS(k=4, members=2, epochs=40, network="small")], ids=["default", "published"]
-)
-def test_the_polygon_ends_in_each_sequences_own_cluster(method, genomes):
+def test_the_polygon_ends_in_each_sequences_own_cluster(genomes):
+    method = IDeLUCS(k=4, members=2, epochs=40, network="small")
     result = cgrjax.cluster(dict(list(genomes.sequences.items())[:31]), 3, method=method)
     first, *_, last = result.history.values()
     np.testing.assert_allclose(last.sum(axis=1), 1, atol=1e-5)

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import average, cophenet
 from scipy.spatial.distance import pdist, squareform
 
 from cgrjax.io.newick import to_newick, write_newick
+from cgrjax.maths.linkage import Linkage
 from cgrjax.maths.trees import Tree, from_linkage, neighbour_joining, upgma
 
 
@@ -29,7 +30,7 @@ def test_upgma_paths_are_scipys_cophenetic_distances(n, seed):
 @given(st.integers(2, 12), st.integers(0, 99))
 def test_neighbour_joining_recovers_the_paths_of_any_tree(n, seed):
     rng = np.random.default_rng(seed)
-    truth = Tree(from_linkage(average(rng.random((n, 13)))).parents, rng.random(2 * n - 1))
+    truth = Tree(upgma(squareform(pdist(rng.random((n, 13))))).parents, rng.random(2 * n - 1))
     pairs = path_lengths(truth, n)
     np.testing.assert_allclose(path_lengths(neighbour_joining(squareform(pairs)), n), pairs, rtol=1e-6)
 
@@ -49,6 +50,6 @@ def test_any_id_survives(tmp_path):
 def test_a_ladder_deeper_than_the_recursion_limit():
     n = 20_000
     steps = np.arange(1, n)
-    linkage = np.column_stack([np.append(0, np.arange(n, 2 * n - 2)), steps, steps, steps + 1])
-    text = to_newick(from_linkage(linkage), [f"s{leaf}" for leaf in range(n)])
+    linkage = Linkage(np.column_stack([np.append(0, np.arange(n, 2 * n - 2)), steps]), steps)
+    text = to_newick(from_linkage(linkage, steps), [f"s{leaf}" for leaf in range(n)])
     assert text.count("(") == text.count(")") == text.count(",") == n - 1

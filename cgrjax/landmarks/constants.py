@@ -17,7 +17,7 @@ class Constants:
     chance_words: float = 7
     """They may also share this many long words, which adds much to the cosine of short ones."""
     most: float = 0.7
-    """Most of a length, or most of some relatives. With less of its length, a sequence would group by its region."""
+    """What counts as most: of a whole length, of a fragment's relatives, or of the pairs that members agree on."""
     contained_cosine: float = 0.5
     """A fragment's cosine with a whole relative, had it been whole. Composition alone seldom gives as much."""
     length_tolerance: float = 0.08

@@ -37,7 +37,8 @@ class Levels(NamedTuple):
         # Beside the chosen level, one that the members dispute is of little use.
         for row in np.argsort(-self.support - self.agreement, kind="stable").tolist():
             distinct = all(max(count / (row + 1), (row + 1) / count) >= CONSTANTS.level_ratio for count in counts)
-            if self.clear[row] and distinct and len(counts) < CONSTANTS.most_levels:
+            agreed = self.agreement[row] >= CONSTANTS.most
+            if self.clear[row] and agreed and distinct and len(counts) < CONSTANTS.most_levels:
                 counts.append(row + 1)
         return sorted(counts)
 
@@ -48,7 +49,7 @@ class Levels(NamedTuple):
 
 def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, landmarks: Landmarks) -> Levels:
     """From the tree of the landmarks, the members' own trees, and the distances [m, m] that these were built on."""
-    m = len(landmarks)
+    counts = np.arange(1, len(landmarks) + 1)
     cuts = np.array([(0, 0, 0, 0), *_cuts(tree, distances, landmarks)], float)
     silhouette, separated, between, within = cuts.T
     agreement = agreement_by_level(tree, members, landmarks.weights)
@@ -56,9 +57,14 @@ def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, l
     gap = ((between - widest_left) / (between + landmarks.noise)).clip(0)
     # The silhouette alone is blind to groups of one, and a small gap is mostly chance.
     distinctness = (silhouette + gap**2) * np.minimum(separated / CONSTANTS.least_separated, 1)
-    clusters_per_landmark = np.arange(1, m + 1) / landmarks.weights.sum()
+    clusters_per_landmark = counts / landmarks.weights.sum()
     support = distinctness + CONSTANTS.agreement_weight * agreement - CONSTANTS.cluster_cost * clusters_per_landmark
-    clear = (silhouette >= CONSTANTS.least_silhouette) & (between > within + landmarks.noise)
+    real_splits = between > within + landmarks.noise
+    # Among very many splits, a few look real by chance. So some of those just before must look real too.
+    most_of = (CONSTANTS.most * counts).astype(int)
+    so_far = np.append(0, real_splits.cumsum())
+    recent_share = (so_far[counts] - so_far[most_of]) / (counts - most_of)
+    clear = real_splits & (recent_share >= 1 - CONSTANTS.most) & (silhouette >= CONSTANTS.least_silhouette)
     return Levels(support, silhouette, agreement, gap, clear)
 
 

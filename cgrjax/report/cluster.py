@@ -88,9 +88,9 @@ def _stability_check(result: Clustering) -> list[Check]:
         return []
     if shaky := [str(row.cluster) for row in result.profiles if (row.stability or 0) < STABLE]:
         names = f"cluster{'s' * (len(shaky) > 1)} {shared.listed(shaky)}"
-        return [Check("doubt", f"The ensemble's members disagree about {names} (stability below {STABLE}).")]
+        return [Check("doubt", f"The members of the ensemble disagree about {names} (stability below {STABLE}).")]
     lowest = min(row.stability or 0 for row in result.profiles)
-    return [Check("good", f"The ensemble's members agree on every cluster (lowest stability {lowest:.2f}).")]
+    return [Check("good", f"The members of the ensemble agree on every cluster (lowest stability {lowest:.2f}).")]
 
 
 def _map(result: Clustering, numbers: Ints, labels: Labels) -> Figure:
