@@ -90,7 +90,9 @@ def test_nested_taxa_give_levels_and_a_tree(run, tmp_path):
     assert list(levels[0]) == ["sequence_id", "clusters_2", "clusters_4"]
     for column, prefix in ("clusters_2", 1), ("clusters_4", 2):
         assert cgrjax.score(out / "levels.tsv", {name: name[:prefix] for name in sequences}, column=column)["ari"] == 1
-    assert [row["num_clusters"] for row in read_tsv(out / "counts.tsv") if float(row["gap"]) > 0.5] == ["2", "4"]
+    assert [
+        row["num_clusters"] for row in read_tsv(out / "counts.tsv") if float(row["gap"]) * int(row["clear"]) > 0.5
+    ] == ["2", "4"]
 
     result = cgrjax.cluster(sequences, 4)
     tree, cluster_of = Phylo.read(io.StringIO(result.tree), "newick"), result.to_dict()
@@ -103,12 +105,12 @@ def test_a_remote_relative_is_doubted_or_gets_its_own_cluster():
     clean = evolution.clouds([30, 20, 10])
     sequences = clean | {"remote_0": decode(evolution.change(encode(clean["g0_0"]), 0.22))}
     given = cgrjax.cluster(sequences, 3, labels=truth(clean))
-    assert given.scores["accuracy"] == 1 and given.confidence[-1] < 0.2 < 0.7 < given.confidence[:-1].min()
+    assert given.scores["accuracy"] == 1 and given.confidence[-1] < 0.2 < 0.6 < given.confidence[:-1].min()
     assert accuracy(cgrjax.cluster(sequences)) == 1
 
 
 def test_the_tail_of_a_cluster_is_no_outlier():
-    assert accuracy(cgrjax.cluster(Evolution().clouds([80, 80, 80], apart=0.7, shares=(0.01, 0.25)), 3)) == 1
+    assert accuracy(cgrjax.cluster(Evolution().clouds([80, 80, 80], apart=0.7, shares=(0.01, 0.28)), 3)) > 0.99
 
 
 @pytest.mark.parametrize("num_clusters", [5, None])

@@ -36,10 +36,10 @@ def ensembles(rows):
 
 def test_32_default_ensembles_share_one_step_and_match_their_single_runs(murky, traces):
     config = {"steps": 20, "landmarks": 48}
-    single = cgrjax.cluster(murky.sequences, 5, method=Contrastive(alpha=0.3, **config), seed=9)
+    single = cgrjax.cluster(murky.sequences, 8, method=Contrastive(alpha=0.3, **config), seed=9)
     traces.clear()
     grid, labels = {"alpha": [0.7, 0.3]}, single.to_dict()
-    rows = cgrjax.sweep(murky.sequences, 5, seeds=16, grid=grid, method=Contrastive(**config), labels=labels).rows
+    rows = cgrjax.sweep(murky.sequences, 8, seeds=16, grid=grid, method=Contrastive(**config), labels=labels).rows
     assert len(traces) == 1 and len(rows) == 32 * 6
     agreement = {(row["alpha"], row["seed"]): row["ari"] for row in ensembles(rows)}
     assert agreement[0.3, 9] >= 0.99 > min(agreement.values())

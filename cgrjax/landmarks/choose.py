@@ -78,11 +78,3 @@ def whole_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
     if not whole.all() and landmarks.select(np.flatnonzero(whole)).unevenness > 1 - CONSTANTS.most:
         whole[:] = True
     return whole
-
-
-def related_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
-    """[m]: which are more like another than chance allows, or have enough copies to be a group."""
-    by_length = np.sqrt(CONSTANTS.chance_words / landmarks.lengths, dtype=np.float32)
-    alike = landmarks.cosines > CONSTANTS.chance_cosine + by_length[:, None] * by_length
-    np.fill_diagonal(alike, landmarks.copies >= CONSTANTS.smallest_group)
-    return alike.any(axis=1)

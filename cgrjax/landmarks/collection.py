@@ -9,7 +9,8 @@ import numpy as np
 from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.features.vectors import signature_blocks, vector_blocks
-from cgrjax.landmarks.choose import choose_landmarks, related_sequences, whole_sequences
+from cgrjax.landmarks.choose import choose_landmarks, whole_sequences
+from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.sample import Landmarks, quarter_products
 from cgrjax.maths.groups import take_turns
 from cgrjax.maths.similarity import Block
@@ -54,7 +55,7 @@ class Collection:
         named = named[take_turns(known[named], limit // 2)]
         collection = cls.of(distinct, places, known, choose_landmarks(distinct, np.bincount(places), limit, named))
         sample = collection.sample
-        related = related_sequences(sample) | (sample.known >= 0)
+        related = (sample.relatedness > 1) | (sample.copies >= CONSTANTS.smallest_group) | (sample.known >= 0)
         whole = whole_sequences(sample) | (sample.known >= 0)
         if (whole | ~related).sum() < (count or 1):
             whole[:] = True

@@ -14,7 +14,7 @@ from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.sample import Landmarks
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.graph import leading_eigenpairs
-from cgrjax.maths.groups import one_hot
+from cgrjax.maths.groups import list_groups, one_hot
 from cgrjax.maths.novelty import Placed, fit_radii, membership
 from cgrjax.maths.similarity import (
     BLOCK_ROWS,
@@ -174,6 +174,11 @@ def fit_readout(
     rivals = np.append(np.arange(num_groups), piece_groups)[to_others.argmax(axis=1)][: len(spacings)]
     insiders = Placed(groups[has_company], distance(to_own[has_company]) + landmarks.noise)
     radii = fit_radii(insiders, Placed(rivals, spacings + landmarks.noise), num_groups)
+    # A wide cluster must not vouch for a tight one whose own members show its spread.
+    for own in list_groups(insiders.classes):
+        if len(own) > CONSTANTS.smallest_group:
+            group = insiders.classes[own[0]]
+            radii[group] = min(radii[group], insiders.distances[own].max() / CONSTANTS.most)
     whole_lengths = np.array([np.median(landmarks.lengths[groups == group]) for group in range(num_groups)])
     axes = _axes(_profile(cosines[:, num_groups:]))
     noise = np.array(landmarks.noise)
@@ -188,11 +193,12 @@ def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Fl
 
     The radius is beyond every landmark, and most of the way to another cluster; but short of chance.
     """
-    reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
-    if np.quantile(reaches, 0.95) > chance - 0.5:
-        # Members reach as far out as two sequences can be seen to be related. A centre sees further.
+    barely_related = (landmarks.relatedness > 1) & (CONSTANTS.most * landmarks.relatedness < 1)
+    if barely_related.mean() > 0.05:
+        # Then the clusters go on past where two sequences can be seen to be related. A centre sees further.
         furthest = distance(CONSTANTS.chance_cosine / 2 + CONSTANTS.chance_words / np.median(landmarks.lengths))
         return np.array(furthest, np.float32), np.array(furthest, np.float32)
+    reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
     spacing = np.median(spacings) if len(spacings) else 0
     # A few landmarks understate how far the next member may lie.
     allowance = 3 / len(landmarks)

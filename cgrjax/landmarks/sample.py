@@ -65,8 +65,16 @@ class Landmarks:
         return float(CONSTANTS.noise_changes * DISTANCE_PER_CHANGE / np.median(self.lengths))
 
     @cached_property
+    def relatedness(self) -> Floats:
+        """[m]: the largest cosine with another, over what chance may give. Below 1, it is related to nothing."""
+        by_length = np.sqrt(CONSTANTS.chance_words / self.lengths, dtype=np.float32)
+        ratios = self.cosines / (CONSTANTS.chance_cosine + by_length[:, None] * by_length)
+        np.fill_diagonal(ratios, 0)
+        return ratios.max(axis=1)
+
+    @cached_property
     def unevenness(self) -> float:
-        """By what share of their length nearest neighbours differ: near 0 for genes and genomes, but not for contigs."""
+        """By what share of their length nearest neighbours differ: near 0 for genomes, but not for contigs."""
         other = self.lengths[self.nearest(1)[:, 0]]
         shares = np.minimum(self.lengths, other) / np.maximum(self.lengths, other)
         return float(1 - np.average(shares, weights=self.weights))
