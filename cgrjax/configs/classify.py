@@ -46,10 +46,6 @@ class OnFourier(ClassifyMethod):
     classifier: ClassifierName = "linear-svm"
     """One of the six classifiers of SpecGMM's paper."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(self.classifier in CLASSIFIER_NAMES, f"--classifier must be one of {', '.join(CLASSIFIER_NAMES)}")
-
 
 @dataclass(frozen=True, kw_only=True)
 class SpecGmm(OnFourier, Supervectors):
@@ -67,10 +63,6 @@ class MlDsp(OnFourier, Signal):
     """ML-DSP: distances between whole-sequence spectra."""
 
     name = "mldsp"
-
-    def __post_init__(self) -> None:
-        OnFourier.__post_init__(self)
-        Signal.__post_init__(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +90,7 @@ CLASSIFY_METHODS: dict[str, type[ClassifyMethod]] = {m.name: m for m in (Signatu
 
 
 @dataclass(frozen=True)
-class Regions:
+class Regions(Settings):
     """Which regions to compare. By default V2 to V7 of 16S; in other sequences, ten tiles."""
 
     table: Path | None = None

@@ -54,9 +54,6 @@ class Signal(Settings):
     mapping: MapName = "PP"
     """How bases become numbers. PP gives purines -1 and pyrimidines 1."""
 
-    def __post_init__(self) -> None:
-        """The map is a choice, which `Settings` checks. Subclasses check their ranges here."""
-
 
 @dataclass(frozen=True)
 class WholeSpectrum(Signal):
@@ -77,7 +74,6 @@ class Spectra(Signal):
     """Bases from one window to the next."""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         require(4 <= self.window <= 8192, "--window must be from 4 to 8192")
         require(1 <= self.shift <= 8192, "--shift must be from 1 to 8192")
 
