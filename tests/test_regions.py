@@ -114,6 +114,21 @@ def test_a_total_row_is_no_region(tmp_path, last):
     assert read_regions(tmp_path / "regions.csv", ["a"])[0] == ["left", "right"]
 
 
+def test_a_table_of_regions_guesses_no_id(tmp_path):
+    rows = [
+        "id,region,start,end",
+        "A1,V,1,10",
+        "A1.2,V,2,20",
+        "B1.1,V,3,30",
+        "B1.2,V,4,40",
+        "C1,V,5,50",
+        "Total,V,6,60",
+    ]
+    (tmp_path / "regions.csv").write_text("\n".join(rows))
+    _, bounds = read_regions(tmp_path / "regions.csv", ["A1", "B1", "C1.3", "Total"])
+    assert bounds[:, 0].tolist() == [[0, 10], [0, 0], [4, 50], [5, 60]]
+
+
 def test_the_telling_region_ranks_first(run, tmp_path, genes):
     words = write_inputs(tmp_path, genes | {"x_cut": genes["x_0"][:700], "y_empty": ""})
     status, output, _ = run("regions", *words, "--posteriors")

@@ -91,7 +91,8 @@ def _locate(references: References, settings: Regions) -> Layout:
     """The regions that at least half of the references have."""
     codes = list(map(without_padding, references.codes))
     if settings.table:
-        names, bounds = read_regions(Path(settings.table), [references.sequences.ids[row] for row in references.rows])
+        names, bounds = read_regions(Path(settings.table), references.sequences.ids)
+        bounds = bounds[references.rows]
         lengths = np.array([len(own) for own in codes])
         layout = Layout(names, np.minimum(bounds, lengths[:, None, None]), np.zeros(len(codes), bool))
     elif settings.tiles:

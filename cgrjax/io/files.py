@@ -24,7 +24,7 @@ RECORD = "run.json"
 
 
 _FILE_SUFFIX = re.compile(
-    r"(\.(fa|fas|fasta|fna|ffn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbff|genbank|embl|aln|clustal|clw"
+    r"(?=\.)(\.(fa|fas|fasta|fna|ffn|faa|fsa|mfa|afa|seq|fq|fastq|gb|gbk|gbff|genbank|embl|aln|clustal|clw"
     r"|sto|stk|stockholm|phy|phylip|nex|nxs|nexus)(\.txt)?)?(\.(gz|bgz|bz2|xz|zst))?$",
     re.IGNORECASE,
 )

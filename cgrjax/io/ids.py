@@ -74,9 +74,11 @@ class SequenceIds:
         >>> SequenceIds(["a.1", "b", "c"]).respell(["a", "b.1", "b.2", "c.fa", "d"])
         ['a.1', 'b.1', 'b.2', 'c', 'd']
         """
-        found = {name: own for name in set(names) if (own := self.find(name))}
+        distinct = set(names)
+        found = {name: own for name in distinct - self.exact if (own := self.find(name)) and own not in distinct}
         claims = Counter(found.values())
-        return [found[name] if name in found and claims[found[name]] == 1 else name for name in names]
+        spellings = {name: own for name, own in found.items() if claims[own] == 1}
+        return list(map(spellings.get, names, names))
 
     @cached_property
     def _by_base(self) -> dict[str, dict[str, list[str]]]:

@@ -9,15 +9,14 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.errors import DataError
 from cgrjax.io.files import safe_stem
-from cgrjax.io.ids import SequenceIds
-from cgrjax.io.rows import ID_NAMES, read_rows
+from cgrjax.io.ids import SequenceIds, report_respelled
+from cgrjax.io.rows import ID_NAMES, TOTAL, read_rows
 from cgrjax.io.text import write_tables
 from cgrjax.results.classify import RankedRegions
 
 COLUMNS = {"region", "start", "end"}
 FRAMES_PER_SECOND = 16
 CAPTION_HEIGHT, BIN_HEIGHT, MIN_WIDTH = 14, 5, 480
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"(\d+|\d{1,3}([,' \u202f]\d{3})+)([.,]0{1,2})?")
 
 
@@ -28,18 +27,19 @@ def read_regions(path: Path, ids: Sequence[str]) -> tuple[list[str], Ints]:
     if not set(header) >= COLUMNS:
         raise DataError(f"{path}: a table of regions needs the columns region, start and end")
     places = {name: row for row, name in enumerate(ids)}
-    sequences = SequenceIds(ids)
+    records = [dict(zip(header, values, strict=True)) for values in rows]
+    listed = [next((row[key] for key in ID_NAMES if row.get(key)), "") for row in records]
+    owners = SequenceIds(ids).respell(listed)
+    report_respelled(listed, owners)
     bounds: dict[str, Ints] = {}
-    for values in rows:
-        row = dict(zip(header, values, strict=True))
-        name, owner = row.get("region", ""), next((row[key] for key in ID_NAMES if row.get(key)), None)
-        owner = owner and (sequences.find(owner) or owner)
-        if _TOTAL.fullmatch(name) or (owner not in places and _TOTAL.fullmatch(next(filter(None, values)))):
+    for values, row, owner in zip(rows, records, owners, strict=True):
+        name = row["region"]
+        if TOTAL.fullmatch(name) or (owner not in places and TOTAL.fullmatch(next(filter(None, values)))):
             continue
-        start, end = (_whole_number(row.get(key, "")) for key in ("start", "end"))
+        start, end = (_whole_number(row[key]) for key in ("start", "end"))
         if not name or not 1 <= start <= end < 2**62:
             raise DataError(f"{path}: the row {' '.join(values)!r} needs a region, a start from 1, and no earlier end")
-        if owner is None or owner in places:
+        if not owner or owner in places:
             own = bounds.setdefault(name, np.zeros((len(ids), 2), np.intp))[places[owner] if owner else slice(None)]
             if ((own[..., 1:] > 0) & (own != (start - 1, end))).any():
                 raise DataError(f"{path}: the region {name!r} has two rows that disagree")

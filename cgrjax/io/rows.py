@@ -14,8 +14,9 @@ from cgrjax.io.workbooks import WORKBOOK_MARKS, read_sheets
 
 ID_NAMES = ("sequence_id", "id")
 MOST_TITLE_ROWS = 20
+TOTAL = re.compile(r"((grand |sub-?)?totals?|sum):?", re.IGNORECASE)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _QIIME_ID_NAME = re.compile(r"#?(sample|feature|otu)[ -]?id", re.IGNORECASE)
-_TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 _SPACED_BY_R = re.compile(r'"[^"]*" ("|[-\w.]+( |$))')
 Cells = list[str]
 
@@ -26,11 +27,11 @@ def read_rows(path: Path, headings: Collection[str], ids: Container[str] = ()) -
     if (start := _find_header(rows, headings, ids)) is None:
         raise DataError(f"{path}: found no row with an id and a label, separated by a tab, comma or semicolon")
     header, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, ids)]
-    if ids and body and _TOTAL.fullmatch(next(filter(None, body[-1]))) and not _has_id(body[-1], ids):
+    if ids and body and TOTAL.fullmatch(next(filter(None, body[-1]))) and not _has_id(body[-1], ids):
         body.pop()
     header = [""] * _has_row_names(header, body, ids) + [header[0].removeprefix("# "), *header[1:]]
     for row in body:
-        if any("\n" in cell and _holds_rows(cell, separator, len(header), ids) for cell in row):
+        if "\n" in "".join(row) and any(_holds_rows(cell, separator, len(header), ids) for cell in row):
             raise DataError(f"{path}: a quote in the row of {row[0][:20]!r} is not closed")
         if any(row[len(header) :]) and separator != "\t":
             raise DataError(
@@ -46,7 +47,7 @@ def _find_header(rows: list[Cells], headings: Collection[str], ids: Container[st
 
     The others may be comments. But a header may look like one, as in `#name`, if it stands right above the ids.
     """
-    wide = [place for place, row in enumerate(rows) if sum(map(bool, row)) > 1]
+    wide = [place for place, row in enumerate(rows) if len(row) - row.count("") > 1]
     above = list(takewhile(lambda place: not _has_id(rows[place], ids), wide[:MOST_TITLE_ROWS]))
     counts = {place: _count_headings(rows[place], headings) for place in above}
     named = sorted(filter(counts.get, counts), key=lambda place: (_is_remark(rows[place]), -counts[place]))
@@ -79,7 +80,7 @@ def _has_row_names(header: Cells, body: list[Cells], ids: Container[str]) -> boo
 
 def _holds_rows(cell: str, separator: str, width: int, ids: Container[str]) -> bool:
     """Whether a cell of several lines looks like rows that an open quote swallowed, and not like a note."""
-    if separator not in cell:
+    if "\n" not in cell or separator not in cell:
         return False
     parts = cell.replace("\n", separator).split(separator)
     return separator == "\t" or cell.count(separator) >= width - 1 or any(part.strip() in ids for part in parts)
@@ -114,7 +115,8 @@ def _read_cells(path: Path, headings: Collection[str], ids: Container[str]) -> t
 def _decode(path: Path, content: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # With no sample to judge, the first encoding that is valid wins. A few labels are too few to guess from.
+    decoded = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if decoded is None or "\0" in str(decoded):
         raise DataError(f"{path}: this is not a text table; save it as CSV, tab-separated text or .xlsx")
     return str(decoded)
@@ -144,5 +146,5 @@ def _without_open_quote(line: str) -> str:
 
 
 def _clean(rows: Iterable[Cells]) -> list[Cells]:
-    cleaned = ([unguard_formula(cell.strip()) for cell in row] for row in rows)
+    cleaned = ([unguard_formula(cell) if "'" in cell else cell for cell in map(str.strip, row)] for row in rows)
     return list(filter(any, cleaned))

@@ -54,10 +54,15 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
         word = "".join(cell.removeprefix(">").split()[:1])
         return cell if word == cell or ids is None or cell in sequences else word
 
-    as_ids = cache(lambda cells: tuple(sequences.respell(list(map(as_name, cells)))))
+    @cache
+    def as_names(cells: Column) -> Column:
+        names = {cell: as_name(cell) for cell in set(cells) - known}
+        return tuple(map(names.get, cells, cells))
+
+    as_ids = cache(lambda cells: tuple(sequences.respell(as_names(cells))))
     id_column = _find_ids(path, columns, known, as_ids)
     keys = as_ids(id_column)
-    report_respelled(map(as_name, id_column), keys)
+    report_respelled(as_names(id_column), keys)
     if known and known.isdisjoint(keys):
         raise DataError(
             f"{path}: no id matches a sequence; the table has {keys[:2][-1]!r}, the sequences {min(known)!r}"
