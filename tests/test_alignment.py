@@ -118,6 +118,12 @@ def test_clustal_as_aligners_write_it(tmp_path, text):
     assert letters(in_file(tmp_path, text)) == ROWS
 
 
+@pytest.mark.parametrize("title", ["CLUSTAL W", "CLUSTAL X (1.81)", "MUSCLE (3.8) multiple sequence alignment"])
+def test_clustal_files_that_were_joined(tmp_path, title):
+    text = f"CLUSTAL W\n\na  ACG\nb  ACT\n{title}\n\nMUSCLE  TTG\nliver   TTA\n"
+    assert letters(in_file(tmp_path, text)) == {"a": "ACG", "b": "ACT", "MUSCLE": "TTG", "liver": "TTA"}
+
+
 def test_the_columns_of_a_clustal_file_are_counted_aloud(tmp_path, caplog):
     caplog.set_level("INFO", "cgrjax")
     cgrjax.read_sequences(in_file(tmp_path, "CLUSTAL W\n\n" + BLOCKS.split("\n\n")[0]))

@@ -218,6 +218,15 @@ def test_a_genome_that_only_its_folder_names(save, tmp_path):
     assert letters(tmp_path, per_file=True) == ASSEMBLIES
 
 
+@pytest.mark.parametrize("name", ["./g/x.fa", "g\\x.fa", "g//x.fa"])
+def test_a_zip_archive_as_tar_and_powershell_write_it(tmp_path, name):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(name.removesuffix("x.fa"), "")
+        archive.writestr(name, CLEAN)
+    genomes = read_sequences(tmp_path / "a.zip", per_file=True)
+    assert genomes.ids == ["x"] and read_labels(Labels(labels_from="folder"), genomes) == ["g"]
+
+
 def test_a_zip_archive_that_is_damaged_or_holds_no_sequences(save, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("x.fa", CLEAN)
@@ -362,6 +371,13 @@ def test_label_tables(save, content):
     assert read_labels(save(content), ORIGIN) == ORIGIN.descriptions
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("label", ["Москва", "я", "α", "北京", "ประเทศ", "±", "Łódź", "🙂"])
+def test_a_small_table_in_any_script(save, encoding, label):
+    for text in (f"id\tlabel\na\t{label}\n", f"{label}1\t{label}\na\t{label}\n"):
+        assert read_labels(save(text.encode(encoding)), Origin(["a"])) == [label]
+
+
 @pytest.mark.parametrize("separator", ["\t", ","])
 @pytest.mark.parametrize("heading", ["#SampleID", "Feature ID", "sample-id", "#name", "name"])
 @pytest.mark.parametrize("comment", ["#made by\tme", "# made\tby\tme\ttoday", '#a 5\t"nail', "#x,y"])
@@ -457,6 +473,14 @@ def test_no_cell_runs_in_a_spreadsheet_and_each_comes_back(tmp_path_factory, tex
     for cell in (cell for row in read_tsv(path) for pair in row.items() for cell in pair):
         assert cell[0] not in "=+-@" or cell in ("+", "-") or float(cell) == float(cell)
     assert read_labels(Labels(path, "=label"), Origin(list(labels))) == texts
+
+
+def test_ids_behind_an_apostrophe_are_scored_and_labelled(save, tmp_path):
+    labels = {"=a": "+x", "-b": "+x", "@c": "=y", "+d": "=y"}
+    write_table(written := tmp_path / "assignments.tsv", ("sequence_id", "cluster"), labels.items())
+    typed = save("".join(f"{name},{label}\n" for name, label in labels.items()))
+    assert read_labels(written, Origin(list(labels))) == list(labels.values())
+    assert score(tmp_path, typed) == score(labels, written) == {"accuracy": 1, "ami": 1, "ari": 1}
 
 
 def test_a_carriage_return_begins_no_row(tmp_path):

@@ -1,7 +1,7 @@
 """A zip archive is read like a folder: its members have paths such as `download.zip/data/x.fna`."""
 
 import zipfile
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +19,7 @@ def is_archive(path: Path) -> bool:
 
 def list_members(archive: Path) -> list[Path]:
     """The files that are not hidden."""
-    names = [Path(member.filename) for member in _open(archive).infolist() if not member.is_dir()]
+    names = _open(archive).members
     return [archive / name for name in names if not name.anchor and not any(x.startswith(".") for x in name.parts)]
 
 
@@ -32,18 +32,27 @@ def open_file_or_member(path: Path) -> IO[bytes]:
     archive = file_on_disk(path)
     if archive == path:
         return path.open("rb", buffering=0)
-    return _open(archive).open(path.relative_to(archive).as_posix())
+    opened = _open(archive)
+    return opened.open(opened.members[path.relative_to(archive)])
 
 
-def _open(archive: Path) -> zipfile.ZipFile:
+class _Archive(zipfile.ZipFile):
+    @cached_property
+    def members(self) -> dict[Path, zipfile.ZipInfo]:
+        """The files by their paths. `tar` writes "./" before a name, and PowerShell backslashes within it."""
+        names = {member: member.filename.replace("\\", "/") for member in self.infolist()}
+        return {Path(name): member for member, name in names.items() if not name.endswith("/")}
+
+
+def _open(archive: Path) -> _Archive:
     status = archive.stat()
     return _open_once(archive.absolute(), status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=1)
-def _open_once(archive: Path, modified: int, size: int) -> zipfile.ZipFile:
+def _open_once(archive: Path, modified: int, size: int) -> _Archive:
     """Listing thousands of members again for each of them would take minutes. A changed file is opened anew."""
     try:
-        return zipfile.ZipFile(archive)
+        return _Archive(archive)
     except zipfile.BadZipFile as error:
         raise DataError(f"{archive}: this binary file is a zip archive that is cut off or damaged") from error

@@ -16,6 +16,7 @@ Wrapped = list[tuple[str, list[str]]]
 """Each row's name, and its letters on each of its lines."""
 Splitter = Callable[[str], tuple[str, str]]
 
+_CLUSTAL_TITLE = re.compile(r"^(?:CLUSTAL|.* alignment\b).*", re.M)
 _QUOTED = r"""(?:'(?:[^'\n]|'')*'|"[^"\n]*")"""
 _NEXUS_COMMENT = re.compile(rf"((?<!\w){_QUOTED})|\[(?:[^\[\]]|\[[^\[\]]*\])*+\]")
 _NEXUS_MATRIX = re.compile(rf"\bdimensions\b[^;]*\bnchar\b.*?;\s*matrix\b((?:{_QUOTED}|[^;])*+);", re.I | re.S)
@@ -60,8 +61,8 @@ def parse_clustal(text: str) -> Rows:
     >>> parse_clustal("CLUSTAL W\\n\\na  ACG 3\\nb  A-G 2\\n   * *\\n\\na  T 4\\nb  T 3\\n")
     [('a', 'ACGT'), ('b', 'A-GT')]
     """
-    title, _, body = text.partition("\n")
-    return [row for alignment in body.split(title + "\n") for row in _join_clustal_blocks(alignment)]
+    _, _, body = text.partition("\n")
+    return [row for alignment in _CLUSTAL_TITLE.split(body) for row in _join_clustal_blocks(alignment)]
 
 
 def _join_clustal_blocks(text: str) -> Rows:
