@@ -1,6 +1,7 @@
 """Which sequence a table's id stands for, where one side has a version, a file suffix, an assembly name or a size."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -52,7 +53,8 @@ class SequenceIds:
     """`name in ids` says whether a name stands for exactly one of the sequences."""
 
     def __init__(self, ids: Iterable[str]) -> None:
-        self.exact = set(ids)
+        self._sorted = sorted(ids)
+        self.exact = set(self._sorted)
 
     def __contains__(self, name: object) -> bool:
         return self.find(str(name)) is not None
@@ -62,8 +64,9 @@ class SequenceIds:
         if name in self.exact:
             return name
         parts = split_id(name)
-        if not (versions := self._by_base.get(parts.base)):
+        if not self._any_begins_with(parts.base.partition(";")[0]):
             return None
+        versions = self._by_base.get(parts.base, {})
         groups = [versions.get(parts.version, []), versions.get("", [])] if parts.version else versions.values()
         similar = list(islice((own for group in groups for own in group if parts.agrees(split_id(own))), 2))
         return similar[0] if len(similar) == 1 else None
@@ -79,6 +82,11 @@ class SequenceIds:
         claims = Counter(found.values())
         spellings = {name: own for name, own in found.items() if claims[own] == 1}
         return list(map(spellings.get, names, names))
+
+    def _any_begins_with(self, start: str) -> bool:
+        """This rules out headings and labels, so a table whose ids all match exactly never pays for `_by_base`."""
+        place = bisect_left(self._sorted, start)
+        return bool(start) and place < len(self._sorted) and self._sorted[place].startswith(start)
 
     @cached_property
     def _by_base(self) -> dict[str, dict[str, list[str]]]:
