@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cgrjax.configs.common import Labels
 from cgrjax.io.labels import read_labels
 from cgrjax.io.sequences import read_sequences
 from cgrjax.sequences import Sequences
@@ -19,6 +20,16 @@ CLUSTER_SETS = (
     *("fish_suborder", "fish_family", "fish_subfamily", "fish_genus", "actinopterygii", "vertebrates"),
     *("astrovirus", "astrovirus_balanced", "dengue", "hbv", "hiv1", "influenza"),
     *("insects", "mammals", "fungi", "protists", "bacteria"),
+)
+WIDE_SETS = (
+    *("btv_seg2", "flaviviridae", "flaviviridae:genus", "phage_coli", "rabies", "rabies:major_clade"),
+    *("coi_bats", "coi_bats:genus", "coi_cowries", "coi_drosophila", "beta_lactamases", "plastid_genes"),
+    *("measles_rebuilt", "chikungunya", "its_yeast:genus", "rrna16s:phylum", "rrna16s:family", "consortium_contigs"),
+)
+OTHER_SETS = (
+    *("btv_seg2:genogroup", "flaviviridae:lineage", "coi_cowries:genus", "phage_coli:family", "its_yeast"),
+    *("its_yeast:family", "its2_moulds:genus", "its2_moulds:order", "rrna16s", "rrna16s:order", "rrna16s:class"),
+    *("cyprinid_genera", "primates", "sars2_aligned", "hcv_aligned", "mock_miseq"),
 )
 
 
@@ -43,10 +54,19 @@ def fasta_path(data: Path, name: str) -> Path:
     sys.exit(f"{data} holds no {name}.fasta")
 
 
-def load_set(data: Path, name: str) -> tuple[Sequences, list[str]]:
-    """The sequences of a set, and the label of each."""
-    sequences = read_sequences(fasta_path(data, name))
-    return sequences, read_labels(data / f"{name}.tsv", sequences)
+def load_set(data: Path, name: str, most: int | None = None) -> tuple[Sequences, list[str]]:
+    """The first `most` labelled sequences of `NAME` or `NAME:COLUMN`, and the label of each."""
+    stem, _, column = name.partition(":")
+    sequences = read_sequences(fasta_path(data, stem))
+    labels = read_labels(Labels(data / f"{stem}.tsv", column or None), sequences)
+    rows = [row for row, label in enumerate(labels) if label][:most]
+    if len(rows) == len(labels):
+        return sequences, labels
+    return select(sequences, rows), [labels[row] for row in rows]
+
+
+def select(sequences: Sequences, rows: Sequence[int]) -> Sequences:
+    return Sequences([sequences.ids[row] for row in rows], codes=[sequences.codes[row] for row in rows])
 
 
 def measure(*command: object, **options: object) -> Cost:

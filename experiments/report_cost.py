@@ -1,4 +1,4 @@
-"""The report's share of each command's whole process, and what the polygon's snapshots add to training.
+"""The report's share of each command's whole process.
 
 python experiments/report_cost.py DATA
 """

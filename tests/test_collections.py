@@ -90,9 +90,8 @@ def test_nested_taxa_give_levels_and_a_tree(run, tmp_path):
     assert list(levels[0]) == ["sequence_id", "clusters_2", "clusters_4"]
     for column, prefix in ("clusters_2", 1), ("clusters_4", 2):
         assert cgrjax.score(out / "levels.tsv", {name: name[:prefix] for name in sequences}, column=column)["ari"] == 1
-    assert [
-        row["num_clusters"] for row in read_tsv(out / "counts.tsv") if float(row["gap"]) * int(row["clear"]) > 0.5
-    ] == ["2", "4"]
+    clear = [row for row in read_tsv(out / "counts.tsv") if row["clear"] == "1"]
+    assert [row["num_clusters"] for row in clear if float(row["gap"]) > 0.5] == ["2", "4"]
 
     result = cgrjax.cluster(sequences, 4)
     tree, cluster_of = Phylo.read(io.StringIO(result.tree), "newick"), result.to_dict()
@@ -110,7 +109,7 @@ def test_a_remote_relative_is_doubted_or_gets_its_own_cluster():
 
 
 def test_the_tail_of_a_cluster_is_no_outlier():
-    assert accuracy(cgrjax.cluster(Evolution().clouds([80, 80, 80], apart=0.7, shares=(0.01, 0.28)), 3)) > 0.99
+    assert accuracy(cgrjax.cluster(Evolution().clouds([80, 80, 80], apart=0.7, shares=(0.01, 0.25)), 3)) == 1
 
 
 @pytest.mark.parametrize("num_clusters", [5, None])

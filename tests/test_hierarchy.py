@@ -131,7 +131,7 @@ def test_as_many_clusters_as_known_names_and_no_fewer():
 
 
 def contigs(rng):
-    """Pieces of 1,200 to 21,000 bases of four genomes, which share no stretch and differ only in their use of codons."""
+    """Pieces of 1,200 to 21,000 bases of four genomes, which share no stretch and differ in their use of codons."""
     common, sequences = rng.normal(0, 1.2, 64), {}
     for genome in range(4):
         usage = np.exp(common + rng.normal(0, 0.25, 64))

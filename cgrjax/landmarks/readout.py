@@ -110,7 +110,8 @@ class Readout:
             shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
             by_view = products[:, np.arange(BLOCK_ROWS), cosines.argmax(axis=1)]
             trust = self._trust(cosines.max(axis=1), by_view, shares)
-            distances = distance(as_if_whole(cosines.max(axis=1), shares))
+            to_own = np.maximum(placed.centrality, cosines[np.arange(BLOCK_ROWS), self.num_groups + placed.pieces])
+            distances = distance(as_if_whole(to_own, shares))
             as_member = membership(distances + self.noise, self.radii[placed.groups])
             confidence = np.min([placed.confidence, trust, as_member], axis=0)
             parts.append(placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence))
@@ -196,8 +197,9 @@ def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Fl
     barely_related = (landmarks.relatedness > 1) & (CONSTANTS.most * landmarks.relatedness < 1)
     if barely_related.mean() > 0.05:
         # Then the clusters go on past where two sequences can be seen to be related. A centre sees further.
-        furthest = distance(CONSTANTS.chance_cosine / 2 + CONSTANTS.chance_words / np.median(landmarks.lengths))
-        return np.array(furthest, np.float32), np.array(furthest, np.float32)
+        least = CONSTANTS.chance_cosine / 2 + CONSTANTS.chance_words / np.median(landmarks.lengths)
+        furthest = np.array(distance(np.array(least)), np.float32)
+        return furthest, furthest
     reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
     spacing = np.median(spacings) if len(spacings) else 0
     # A few landmarks understate how far the next member may lie.
