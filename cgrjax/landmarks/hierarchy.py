@@ -13,7 +13,7 @@ from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.levels import Levels, weigh_levels
 from cgrjax.landmarks.sample import NUM_QUARTERS, Landmarks
 from cgrjax.maths.consensus import branch_support, majority_distances
-from cgrjax.maths.linkage import Linkage, agglomerate
+from cgrjax.maths.linkage import Linkage, agglomerate, by_cost
 from cgrjax.maths.points import unit_rows
 
 HALVES = list(combinations(range(NUM_QUARTERS), NUM_QUARTERS // 2))
@@ -73,7 +73,7 @@ def build_hierarchy(landmarks: Landmarks, config: Consensus, seed: int, embeddin
             # Shared words mislead where lengths are uneven. The networks' view is free of length.
             distances *= 1 + CONSTANTS.network_weight * landmarks.unevenness**2 * (1 - points @ points.T)
         size_weight = config.size_weight * (2 * member + 1) / config.members
-        members.append(agglomerate(distances, weights, size_weight))
+        members.append(lower_clouds(agglomerate(distances, weights, size_weight)))
         total += distances
     return Hierarchy(landmarks, agglomerate(majority_distances(members), weights), members, total / config.members)
 
@@ -94,3 +94,23 @@ def equal_rates(distances: Floats, weights: Floats) -> Floats:
     corrected = distances - np.square(np.sqrt(depths)[:, None] - np.sqrt(depths))
     corrected /= radii[:, None] * radii
     return corrected.clip(0)
+
+
+def lower_clouds(tree: Linkage) -> Linkage:
+    """Make the joins inside a cloud cheaper, so that chance splits of a wide group wait for real ones elsewhere.
+
+    A cloud is a branch that stands well apart, and whose members all join at about one height.
+    """
+    n, pairs, costs = tree.num_leaves, tree.children.tolist(), tree.costs.tolist()
+    sums = [0.0] * n
+    for (first, second), cost in zip(pairs, costs, strict=True):
+        sums.append(sums[first] + sums[second] + cost)
+    sizes = np.diff(tree.spans)[:, 0].tolist()
+    in_cloud = [False] * len(sums)
+    for join in reversed(range(n - 1)):
+        for child in pairs[join]:
+            in_cloud[child] = in_cloud[n + join]
+            if sizes[child] >= CONSTANTS.smallest_cloud:
+                mean_cost = sums[child] / (sizes[child] - 1)
+                in_cloud[child] |= CONSTANTS.flat * costs[child - n] < mean_cost < CONSTANTS.most * costs[join]
+    return by_cost(tree.children, np.where(in_cloud[n:], CONSTANTS.cloud_cost, 1) * tree.costs)

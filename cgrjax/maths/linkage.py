@@ -131,10 +131,11 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
         closed[light] = np.inf
         nodes[heavy] = n + join
         chain = chain or [heavy]
-    return _by_cost(children, costs[n:])
+    return by_cost(children, costs[n:])
 
 
-def _by_cost(children: Ints, costs: Floats) -> Linkage:
+def by_cost(children: Ints, costs: Floats) -> Linkage:
+    """The tree with its joins [n - 1, 2] put in the order of their costs. None may cost more than its parent."""
     n = len(children) + 1
     order = np.argsort(costs, kind="stable")
     renumbered = np.append(np.arange(n), n + np.argsort(order))
