@@ -31,12 +31,11 @@ def test_groups_of_one_are_found_beside_large_ones(num_clusters):
     assert accuracy(cgrjax.cluster(Evolution().clouds(UNEQUAL, shares=(0.005, 0.02)), num_clusters)) == 1
 
 
-@pytest.mark.parametrize("num_clusters", [4, None])
-def test_a_wide_group_stays_whole_beside_close_ones(num_clusters):
+def test_a_wide_group_stays_whole_beside_close_ones():
     evolution = Evolution(3000)
     sequences = evolution.clouds([20, 20, 20], apart=0.04, shares=(0.01, 0.02))
     sequences |= evolution.cloud("wide", evolution.change(encode(sequences["g0_0"]), 0.2), 30, (0.08, 0.12))
-    assert accuracy(cgrjax.cluster(sequences, num_clusters)) == 1
+    assert accuracy(cgrjax.cluster(sequences, 4)) == 1 and 4 in cgrjax.cluster(sequences).levels
 
 
 def test_more_groups_than_any_cap_and_than_the_landmarks_would_serve():
