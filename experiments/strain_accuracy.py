@@ -1,6 +1,6 @@
 """Matched accuracy of the strain methods on labelled alignments, on draws from them, and on simulated outbreaks.
 
-python experiments/strain_accuracy.py DATA [SET...] [--sweep]
+python experiments/strain_accuracy.py DATA [SET...] [--sweep | --default-only]
 """
 
 import argparse
@@ -12,20 +12,20 @@ import numpy as np
 from common import fasta_path, print_table
 
 import cgrjax
-from cgrjax.alignment import Alignment
+from cgrjax.alignment import Alignment, pack
 from cgrjax.configs.simulate import Outbreak
 from cgrjax.configs.strains import Adaptive, Isomap, Spectral, StrainMethod, Trees
 from cgrjax.io.labels import read_labels
 
 DRAWS = 5
+COPIES = 500
 SETS = ("sars2_aligned", "hcv_aligned")
 METHODS = {
     "adaptive": Adaptive(),
-    "Ward": Adaptive(size_weight=1),
     "spectral": Spectral(),
     "isomap": Isomap(),
 }
-SIZE_WEIGHTS = {f"{weight}": Adaptive(weight) for weight in (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 1)}
+SIZE_WEIGHTS = {f"{weight}": Adaptive(weight) for weight in (0, 0.3, 0.4, 0.5, 0.6, 0.7, 1)}
 OUTBREAKS = {
     "5 strains of 80": Outbreak(),
     "4 among 400": Outbreak((99, 99, 99, 99, 4)),
@@ -63,12 +63,23 @@ def draw(rng: np.random.Generator, labelled: Labelled, kind: str) -> Labelled:
     return replace(alignment, ids=ids, planes=alignment.planes[rows]), {name: labels[name] for name in ids}
 
 
+def with_near_copies(rng: np.random.Generator, labelled: Labelled) -> Labelled:
+    """With many more rows that are each up to two mutations from one row. They have no label, so are not scored."""
+    alignment, labels = labelled
+    codes = alignment.codes(np.full(COPIES, rng.integers(len(alignment))), np.arange(alignment.width))
+    sites = rng.choice(np.flatnonzero(codes[0] < 4), (COPIES, 2))
+    np.put_along_axis(codes, sites, rng.integers(4, size=sites.shape), axis=1)
+    ids = [*alignment.ids, *(f"copy{number}" for number in range(COPIES))]
+    return replace(alignment, ids=ids, planes=np.vstack([alignment.planes, pack(codes)])), labels
+
+
 def cases(data: Path, names: list[str]) -> Iterator[tuple[str, list[Labelled]]]:
     for name in names:
         whole, rng = load_alignment(data, name), np.random.default_rng(0)
         yield name, [whole]
         for kind in ("60 % of rows", "70 % of labels", "skewed sizes"):
             yield f"{name}, {kind}", [draw(rng, whole, kind) for _ in range(DRAWS)]
+        yield f"{name}, {COPIES} near copies", [with_near_copies(rng, whole) for _ in range(DRAWS)]
     for name, outbreak in OUTBREAKS.items():
         runs = (cgrjax.simulate(outbreak, seed=seed) for seed in range(DRAWS))
         yield f"simulated: {name}", [(cgrjax.read_alignment(rows), labels) for rows, labels in runs]
@@ -79,8 +90,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sets", nargs="*", default=SETS)
     parser.add_argument("--sweep", action="store_true", help="compare values of --size-weight")
+    parser.add_argument("--default-only", action="store_true", help="leave out the published routes")
     args = parser.parse_args()
     methods = SIZE_WEIGHTS if args.sweep else METHODS
+    if args.default_only:
+        methods = {"adaptive": Adaptive()}
 
     def row(name: str, draws: list[Labelled]) -> list[object]:
         accuracies = [np.mean([score(labelled, method)[0] for labelled in draws]) for method in methods.values()]

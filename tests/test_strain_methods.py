@@ -1,12 +1,9 @@
 """The three methods, and their parts against SciPy, scikit-learn and slow twins."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import ward
 from scipy.sparse.csgraph import laplacian
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.stats import entropy as scipy_entropy
@@ -15,11 +12,12 @@ from sklearn.neighbors import kneighbors_graph
 
 import cgrjax
 from cgrjax.configs.simulate import Outbreak
-from cgrjax.configs.strains import Isomap, Spectral
+from cgrjax.configs.strains import Adaptive, Isomap, Spectral
 from cgrjax.maths.columns import entropy, mixture_cut
 from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
 from cgrjax.maths.hamming import hamming
-from cgrjax.methods.strains.adaptive import join_lineages
+from cgrjax.maths.linkage import agglomerate
+from cgrjax.methods.strains.adaptive import copy_weights, split_costs
 
 METHODS = ["adaptive", "spectral", "isomap", Spectral(laplacian="normalised")]
 RARE = Outbreak((99, 99, 99, 99, 4), length=3000, defining=8, private=3)
@@ -73,6 +71,28 @@ def test_a_rare_strain_gets_a_landmark_among_thousands():
 def test_thousands_of_exact_copies_hide_no_strain(method, sizes):
     rows, labels = cgrjax.simulate(Outbreak(sizes, length=1000, private=0, missing=0))
     assert groups(cgrjax.strains(rows, method=method).to_dict()) == groups(labels)
+
+
+@pytest.mark.parametrize("size", [20, 400, 3000])
+def test_a_densely_sampled_strain_is_not_split_to_spare_small_ones(size):
+    outbreak = Outbreak((size, 3, 2, 2), length=3000, defining=60, private=0.3, inherited=True)
+    rows, labels = cgrjax.simulate(outbreak)
+    variant = {f"{name} variant": "ACGT" * 5 + rows[name][20:] for name in rows if labels[name] == "strain1"}
+    truth = labels | dict.fromkeys(variant, "strain1")
+    assert groups(cgrjax.strains(rows | variant, 4).to_dict()) == groups(truth)
+
+
+def test_a_chance_split_does_not_take_the_cluster_of_a_rare_strain_beneath_it():
+    rows, labels = cgrjax.simulate(Outbreak((3000, 1000, 100, 20, 5), length=10_000, defining=5, private=6), seed=60)
+    assert groups(cgrjax.strains(rows, 5).to_dict()) == groups(labels)
+
+
+def test_the_size_weight_decides_between_a_large_strain_and_a_far_row():
+    rows, labels = cgrjax.simulate(Outbreak((40, 40), length=3000, defining=6))
+    rows["odd"] = "A" * 600 + rows["genome1"][600:]
+    by_mutations, by_size = (cgrjax.strains(rows, 2, method=Adaptive(weight)).to_dict() for weight in (0, 1))
+    assert groups(by_mutations) == {frozenset(labels), frozenset(["odd"])}
+    assert groups({name: by_size[name] for name in labels}) == groups(labels)
 
 
 @pytest.mark.parametrize(("size", "private"), [(1, 0), (4, 1), (200, 0), (200, 30), (3000, 3)])
@@ -200,22 +220,33 @@ def test_separate_parts_of_a_graph_stay_apart():
 
 
 @given(st.integers(0, 99), st.integers(2, 9), st.floats(0, 1))
-def test_joins_are_those_of_a_slow_twin(seed, n, power):
+def test_split_costs_are_those_of_a_slow_twin(seed, n, power):
+    """Among squared distances, net divergence is the squared distance of the two means."""
     rng = np.random.default_rng(seed)
-    points, sizes = rng.random((n, 4)), rng.integers(1, 9, n)
+    points, weights = rng.random((n, 4)), rng.uniform(0.1, 9, n)
+    distances = cdist(points, points, "sqeuclidean")
+    linkage = agglomerate(distances, weights)
 
-    def cost(pair):
-        a, b = (sizes[list(cells)].sum() for cells in pair)
-        first, second = (np.average(points[list(cells)], axis=0, weights=sizes[list(cells)]) for cells in pair)
+    def cost(sides):
+        pair = [linkage.order[side] for side in sides]
+        a, b = (weights[cells].sum() for cells in pair)
+        first, second = (np.average(points[cells], axis=0, weights=weights[cells]) for cells in pair)
         return ((first - second) ** 2).sum() * (a * b / (a + b)) ** power
 
-    lineages, costs = {(cell,) for cell in range(n)}, []
-    while len(lineages) > 1:
-        pair = min(combinations(lineages, 2), key=cost)
-        lineages, costs = lineages - set(pair) | {pair[0] + pair[1]}, [*costs, cost(pair)]
-    np.testing.assert_allclose(join_lineages(points, sizes, power).costs, costs, rtol=1e-5)
+    np.testing.assert_allclose(split_costs(linkage, distances, weights, power), list(map(cost, linkage.sides)))
 
 
-def test_a_size_weight_of_one_is_wards_method():
+def test_at_a_size_weight_of_one_the_costs_add_up_to_the_inertia():
     points = np.random.default_rng(0).random((40, 5))
-    np.testing.assert_allclose(join_lineages(points, np.ones(40, int), 1).costs, ward(points)[:, 2] ** 2 / 2, rtol=1e-5)
+    distances = cdist(points, points, "sqeuclidean")
+    costs = split_costs(agglomerate(distances), distances, np.ones(40), 1)
+    assert costs.sum() == pytest.approx(np.square(points - points.mean(axis=0)).sum())
+
+
+def test_copies_share_one_weight_in_one_cell_or_in_many():
+    places = np.array([0, 100, 200] + [300] * 50)
+    distances = abs(places[:, None] - places)
+    apart = copy_weights(distances, np.ones(len(places), int))
+    gathered = copy_weights(distances[:4, :4], np.array([1, 1, 1, 50]))
+    np.testing.assert_allclose([*apart[:3], apart[3:].sum()], gathered, atol=0.01)
+    np.testing.assert_allclose(gathered, 1, atol=0.05)

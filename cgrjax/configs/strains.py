@@ -21,8 +21,8 @@ class Adaptive(StrainMethod):
 
     name = "adaptive"
 
-    size_weight: float = 0.6
-    """How much a lineage's size counts beside its mutations: 0 not at all, 1 as in k-means."""
+    size_weight: float = 0.5
+    """How much a lineage's size counts beside its mutations: 0 not at all, 1 as in k-means. Near copies count once."""
 
     def __post_init__(self) -> None:
         require(0 <= self.size_weight <= 1, "--size-weight must be from 0 to 1")

@@ -1,10 +1,7 @@
-"""The default: join rows into ever larger lineages, and undo the joins that cost most.
+"""The default: build a tree of the rows by average linkage, and undo the joins that part them best.
 
-A join costs the mutations between two lineages, times a power of their size below 1. With the power 1 it would be
-Ward's method, which splits a large strain before it sees a small one.
+Near copies share one weight, so a lineage counts by its diversity and not by how often it was sequenced.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,33 +10,36 @@ from cgrjax.alignment import blocks
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS, Adaptive
 from cgrjax.errors import DataError
+from cgrjax.maths.linkage import Linkage, agglomerate
 from cgrjax.maths.points import squared_distances
 from cgrjax.methods.strains.alleles import Fit, Sample, frequencies, tally
-from cgrjax.methods.strains.splits import Splits, choose_splits
+from cgrjax.methods.strains.splits import NO_COST, Splits, choose_splits
 
 LANDMARKS, LANDMARK_ROUNDS = 512, 4
 NEIGHBOURS = 3
 """The weight of a neighbour that lends a missing base falls by e over this many ranks."""
+COPY_DISTANCE = 0.01
+"""Two rows count as half copies at this share of the widest distance. Unlike the mean, copies cannot change that."""
+TREE_SHARE = 0.5
+"""The part of the size weight that shapes the tree. More would draw small, unrelated lineages together."""
 MAX_REASSIGNMENTS = 10
-
-
-class Joins(NamedTuple):
-    """From first to last. A lineage goes by the number of one of its cells."""
-
-    larger: Ints
-    smaller: Ints
-    costs: Floats
 
 
 def fit(sample: Sample, num_clusters: int | None, config: Adaptive) -> Fit:
     cells = _gather(sample)
-    sizes, counts = np.bincount(cells), tally(sample.states, cells)
-    points = _fill_in(*counts) * np.sqrt(sample.alleles.weights)
-    joins = join_lineages(points - points.mean(axis=0), sizes, config.size_weight)
-    splits = Splits.weigh(*joins, sizes, counts)
+    sizes = np.bincount(cells)
+    counts = tally(sample.states, cells)
+    # Double precision, since identical rows must be 0 apart even among thousands of alleles.
+    points = _fill_in(*counts) * np.sqrt(sample.alleles.weights, dtype=float)
+    distances = squared_distances(points, points)
+    weights = copy_weights(distances, sizes)
+    linkage = agglomerate(distances, weights, TREE_SHARE * config.size_weight)
+    costs = split_costs(linkage, distances, weights, config.size_weight)
+    splits = Splits.weigh(linkage, costs, sizes, counts)
     if num_clusters and num_clusters > splits.num_distinct:
         raise DataError(f"cannot make {num_clusters} clusters from {splits.num_distinct} distinct usable sequences")
-    groups = _undo(joins, choose_splits(splits, num_clusters))[cells]
+    undone = np.isin(np.arange(len(costs)), choose_splits(splits, num_clusters))
+    groups = linkage.undo(undone)[cells]
     curve = np.append(np.sort(splits.ranks)[::-1], 0)[:MAX_STRAINS]
     return Fit(_reassign(sample, groups), np.unique(sample.alleles.columns), curve)
 
@@ -81,37 +81,25 @@ def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
     return np.where(seen, shares, (weights @ shares) / (weights @ seen))
 
 
-def join_lineages(points: Floats, sizes: Ints, size_weight: float) -> Joins:
-    """Join the cheapest two of points [n, dimensions] until one is left.
+def copy_weights(distances: Floats, sizes: Ints) -> Floats:
+    """What each cell [cells] counts for, when each of its rows shares one count with its near copies."""
+    likeness = 1 / (1 + np.square(distances / (COPY_DISTANCE * distances.max() + NO_COST)))
+    return sizes / (likeness @ sizes)
 
-    Lineages of a and b rows cost the squared distance of their means times (ab / (a + b)) ** size_weight.
+
+def split_costs(linkage: Linkage, distances: Floats, weights: Floats, size_weight: float) -> Floats:
+    """For each join, the net divergence of its sides, of weights a and b, times (ab / (a + b)) ** size_weight.
+
+    Net divergence is the mean distance between the sides less that within them (Nei and Li, 1979). So the mutations
+    that rows gained on their own do not count.
     """
-    n, weights = len(points), sizes.astype(float)
-    points = points.astype(float)  # identical rows must cost nothing, even among thousands of alleles
-    distances = squared_distances(points, points)
-    costs = (distances * (1 / weights + 1 / weights[:, None]) ** -size_weight).astype(np.float32)
-    np.fill_diagonal(costs, np.inf)
-    joins, gone = Joins(np.zeros(n - 1, np.intp), np.zeros(n - 1, np.intp), np.zeros(n - 1)), np.zeros(n)
-    for step in range(n - 1):
-        small, large = sorted(divmod(int(costs.argmin()), n), key=weights.__getitem__)
-        joins.larger[step], joins.smaller[step], joins.costs[step] = large, small, costs[large, small]
-        weights[large] += weights[small]
-        share = weights[small] / weights[large]
-        merged = (1 - share) * (distances[large] - share * distances[large, small]) + share * distances[small]
-        distances[large] = distances[:, large] = merged
-        gone[small] = np.inf
-        costs[large] = costs[:, large] = merged * (1 / weights + 1 / weights[large]) ** -size_weight + gone
-        costs[large, large] = costs[small] = costs[:, small] = np.inf
-    return joins
-
-
-def _undo(joins: Joins, undone: Ints) -> Ints:
-    """The group of each cell, when the smaller lineage of each of these joins stays apart."""
-    groups, apart = np.arange(len(joins.costs) + 1), set(undone.tolist())
-    for step in reversed(range(len(joins.costs))):
-        if step not in apart:
-            groups[joins.smaller[step]] = groups[joins.larger[step]]
-    return np.unique(groups, return_inverse=True)[1]
+    totals = linkage.totals(weights)
+    sums = linkage.totals(linkage.totals(distances * weights * weights[:, None]).T)
+    first, second = linkage.children.T
+    between = sums[first, second] / (totals[first] * totals[second])
+    within = sums.diagonal() / totals**2
+    net = between - (within[first] + within[second]) / 2
+    return net.clip(0) * (1 / totals[first] + 1 / totals[second]) ** -size_weight
 
 
 def _reassign(sample: Sample, groups: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """Which joins of lineages to undo: those that chance does not explain, down to a gap in their costs."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS
+from cgrjax.maths.linkage import Linkage
 
 MIN_ODDS = 20
 MIN_ROWS = 3
@@ -21,7 +23,7 @@ class Splits(NamedTuple):
     """One for each join, from first to last."""
 
     ranks: Floats
-    """The cost; half that if chance explains the split; and at least the rank of a split that depends on it."""
+    """The cost, and at least the rank of a split that depends on it."""
     supported: NDArray[np.bool_]
     noise: float
     """What chance splits cost: the most of those with enough rows for a strain, or a high quantile of all."""
@@ -31,26 +33,37 @@ class Splits(NamedTuple):
         return 1 + int((self.ranks > NO_COST).sum())
 
     @classmethod
-    def weigh(cls, larger: Ints, smaller: Ints, costs: Floats, sizes: Ints, counts: NDArray[np.int32]) -> "Splits":
-        """Replay the joins on cells of these sizes [cells] and allele counts [2, cells, alleles]."""
-        sizes, counts = sizes.copy(), counts.copy()
+    def weigh(cls, linkage: Linkage, costs: Floats, sizes: Ints, counts: NDArray[np.int32]) -> "Splits":
+        """From the joins' costs, and the cells' sizes [cells] and allele counts [2, cells, alleles]."""
+        sides = linkage.totals(sizes)[linkage.children]
+        sizeable = sides.min(axis=1) >= min(MIN_ROWS, sizes.sum() // 2)
         log_factorials = np.log(np.arange(max(sizes.sum(), counts.shape[2]) + 1).clip(min=1)).cumsum()
-        min_rows = min(MIN_ROWS, sizes.sum() // 2)
-        ranks, (sizeable, supported) = np.zeros(len(costs)), np.zeros((2, len(costs)), bool)
-        below = np.zeros((len(sizes), 2))  # the highest rank inside each lineage: of chance splits, of supported ones
-        for step, pair in enumerate(np.column_stack([larger, smaller])):
-            large, small = pair
-            if sizes[small] >= min_rows:
-                sizeable[step] = True
-                supported[step] = log_odds(counts[:, pair], sizes[pair], log_factorials) > np.log(MIN_ODDS)
-            below[large] = below[pair].max(axis=0)
-            # A stray row that joined late must not take the place of a real split beneath it.
-            ranks[step] = max(costs[step], *below[large]) if supported[step] else max(costs[step] / 2, below[large, 0])
-            below[large, int(supported[step])] = ranks[step]
-            sizes[large] += sizes[small]
-            counts[:, large] += counts[:, small]
+        supported = np.zeros(len(costs), bool)
+        for join, pair in enumerate(_counts_by_side(linkage, counts)):
+            supported[join] = sizeable[join] and log_odds(pair, sides[join], log_factorials) > np.log(MIN_ODDS)
         strays = np.quantile(np.append(costs[~supported], 0), STRAY_QUANTILE)
-        return cls(ranks, supported, costs[sizeable & ~supported].max(initial=strays))
+        noise = costs[sizeable & ~supported].max(initial=strays)
+        # A stray row that joined late must not take the place of a real split beneath it.
+        chance_costs = np.where(supported, 0, costs)
+        ranks = np.where(supported, _highest_below(linkage, costs), _highest_below(linkage, chance_costs))
+        return cls(ranks, supported, noise)
+
+
+def _counts_by_side(linkage: Linkage, counts: NDArray[np.int32]) -> Iterator[NDArray[np.int32]]:
+    """[2, side, alleles] for each join. `Linkage.totals` would hold those of all nodes at once."""
+    lineages = dict(enumerate(counts.swapaxes(0, 1)))
+    for node, children in enumerate(linkage.children.tolist(), linkage.num_leaves):
+        first, second = map(lineages.pop, children)
+        lineages[node] = first + second
+        yield np.stack([first, second], axis=1)
+
+
+def _highest_below(linkage: Linkage, costs: Floats) -> Floats:
+    """The highest of the costs [n - 1] at or under each join."""
+    highest = [0.0] * linkage.num_leaves
+    for (first, second), cost in zip(linkage.children.tolist(), costs.tolist(), strict=True):
+        highest.append(max(cost, highest[first], highest[second]))
+    return np.array(highest[linkage.num_leaves :])
 
 
 def log_odds(counts: NDArray[np.int32], sizes: Ints, log_factorials: Floats) -> float:
