@@ -88,8 +88,8 @@ def test_a_chance_split_does_not_take_the_cluster_of_a_rare_strain_beneath_it():
 
 
 def test_the_size_weight_decides_between_a_large_strain_and_a_far_row():
-    rows, labels = cgrjax.simulate(Outbreak((40, 40), length=3000, defining=6))
-    rows["odd"] = "A" * 600 + rows["genome1"][600:]
+    rows, labels = cgrjax.simulate(Outbreak((40, 40), length=3000, defining=6, private=10))
+    rows["odd"] = "A" * 300 + rows["genome1"][300:]
     by_mutations, by_size = (cgrjax.strains(rows, 2, method=Adaptive(weight)).to_dict() for weight in (0, 1))
     assert groups(by_mutations) == {frozenset(labels), frozenset(["odd"])}
     assert groups({name: by_size[name] for name in labels}) == groups(labels)

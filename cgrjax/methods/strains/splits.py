@@ -14,6 +14,8 @@ MIN_ODDS = 20
 MIN_ROWS = 3
 """Two like rows may be one sample read twice, or one transmission."""
 CLEAR_GAP = 2
+DEPTH_POWER = 0.625
+"""Gaps narrow further down any sorted list, so each is scaled by this power of its place."""
 STRAY_QUANTILE = 0.9
 """A few outlying rows must not hide the gap below a rare strain."""
 NO_COST = 1e-3
@@ -101,6 +103,5 @@ def choose_splits(splits: Splits, num_clusters: int | None) -> Ints:
         return order
     ranks = np.append(splits.ranks[order], 0).clip(min=splits.noise) + 1  # one mutation more, as tiny costs make no gap
     gaps = (ranks[:-1] / ranks[1:])[: MAX_STRAINS - 1]
-    # Gaps narrow further down any list, which the root offsets.
-    widest = (np.log(gaps) * np.sqrt(np.arange(1, len(gaps) + 1))).argmax()
+    widest = (np.log(gaps) * np.arange(1, len(gaps) + 1) ** DEPTH_POWER).argmax()
     return order[: np.flatnonzero(gaps >= CLEAR_GAP).max(initial=widest) + 1]
