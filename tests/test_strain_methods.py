@@ -82,6 +82,12 @@ def test_a_densely_sampled_strain_is_not_split_to_spare_small_ones(size):
     assert groups(cgrjax.strains(rows | variant, 4).to_dict()) == groups(truth)
 
 
+def test_copies_of_one_row_drive_no_relative_out_of_its_strain():
+    rows, labels = cgrjax.simulate(Outbreak((30, 30), length=600, defining=20, private=60, missing=0))
+    found = cgrjax.strains(rows | {f"copy{number}": rows["genome1"] for number in range(3000)}, 2).to_dict()
+    assert groups({name: found[name] for name in labels}) == groups(labels)
+
+
 def test_a_chance_split_does_not_take_the_cluster_of_a_rare_strain_beneath_it():
     rows, labels = cgrjax.simulate(Outbreak((3000, 1000, 100, 20, 5), length=10_000, defining=5, private=6), seed=60)
     assert groups(cgrjax.strains(rows, 5).to_dict()) == groups(labels)

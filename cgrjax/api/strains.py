@@ -81,7 +81,7 @@ def strains(
     fit = _fit(sample, num_clusters, config, seed)
     run.lap("cluster")
     consensus = call_strains(sample, fit.groups)
-    profiles, placed = Profiles.fit(sample, fit.groups, consensus.codes, typical)
+    profiles, placed = Profiles.fit(sample, fit.groups, fit.weights, consensus.codes, typical)
     result = _describe(_assign(alignment, sample.rows, placed, notes), sample, fit, consensus, reference, trees)
     run.lap("describe")
     if truth:

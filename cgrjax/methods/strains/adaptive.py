@@ -41,7 +41,8 @@ def fit(sample: Sample, num_clusters: int | None, config: Adaptive) -> Fit:
     undone = np.isin(np.arange(len(costs)), choose_splits(splits, num_clusters))
     groups = linkage.undo(undone)[cells]
     curve = np.append(np.sort(splits.ranks)[::-1], 0)[:MAX_STRAINS]
-    return Fit(_reassign(sample, groups), np.unique(sample.alleles.columns), curve)
+    row_weights = (weights / sizes)[cells]
+    return Fit(_reassign(sample, groups, row_weights), np.unique(sample.alleles.columns), curve, weights=row_weights)
 
 
 def _gather(sample: Sample) -> Ints:
@@ -102,10 +103,10 @@ def split_costs(linkage: Linkage, distances: Floats, weights: Floats, size_weigh
     return net.clip(0) * (1 / totals[first] + 1 / totals[second]) ** -size_weight
 
 
-def _reassign(sample: Sample, groups: Ints) -> Ints:
+def _reassign(sample: Sample, groups: Ints, weights: Floats) -> Ints:
     """Move each row to its nearest strain, by the bases that it really has, as `cgrjax predict` would place it."""
     for _ in range(MAX_REASSIGNMENTS):
-        nearest = sample.alleles.misfits(sample.states, frequencies(sample.states, groups)).argmin(axis=1)
+        nearest = sample.alleles.misfits(sample.states, frequencies(sample.states, groups, weights)).argmin(axis=1)
         if (nearest == groups).all() or len(np.unique(nearest)) <= groups.max():
             break
         groups = nearest

@@ -76,6 +76,8 @@ class Fit(NamedTuple):
     embedding: Floats | None = None
     """[rows, axes]"""
     min_entropy: float | None = None
+    weights: Floats | None = None
+    """[rows]: what each row counts for in its strain's frequencies."""
 
 
 def tally(states: States, groups: Ints) -> NDArray[np.int32]:
@@ -88,7 +90,18 @@ def tally(states: States, groups: Ints) -> NDArray[np.int32]:
     return counts
 
 
-def frequencies(states: States, groups: Ints) -> Floats:
+def _weighted_tally(states: States, groups: Ints, weights: Floats) -> Floats:
+    sums = np.zeros((2, groups.max() + 1, states.shape[1]))
+    for group in range(sums.shape[1]):
+        for rows in blocks(np.flatnonzero(groups == group), states.shape[1]):
+            part = states[rows]
+            sums[:, group] += [weights[rows].astype(np.float32) @ mask for mask in (part > 0, part >= 0)]
+    return sums
+
+
+def frequencies(states: States, groups: Ints, weights: Floats | None = None) -> Floats:
     """[groups, alleles]. Where a whole group has no base, the frequency among all rows stands in."""
-    carried, known = tally(states, groups)
-    return np.where(known, carried / np.maximum(known, 1), carried.sum(axis=0) / known.sum(axis=0)).astype(np.float32)
+    carried, known = tally(states, groups) if weights is None else _weighted_tally(states, groups, weights)
+    return np.where(known, carried / np.maximum(known, 1e-9), carried.sum(axis=0) / known.sum(axis=0)).astype(
+        np.float32
+    )

@@ -35,7 +35,9 @@ class Profiles(NamedTuple):
     backbone: Codes
 
     @classmethod
-    def fit(cls, sample: Sample, groups: Ints, consensus: Codes, typical: Codes) -> tuple["Profiles", Placement]:
+    def fit(
+        cls, sample: Sample, groups: Ints, weights: Floats | None, consensus: Codes, typical: Codes
+    ) -> tuple["Profiles", Placement]:
         """The profiles, and how well the sample's own rows fit theirs.
 
         A strain's limit is twice the distance that 95 % of its rows keep to, or 95 % of all rows.
@@ -44,7 +46,7 @@ class Profiles(NamedTuple):
         shares = differing / np.maximum(compared, 1)
         radii = [np.quantile(shares[groups == group], 0.95) for group in range(len(consensus))]
         limits = 2 * np.maximum(radii, np.quantile(shares, 0.95)) + SLACK / np.median(compared)
-        centres = frequencies(sample.states, groups)
+        centres = frequencies(sample.states, groups, weights)
         profiles = cls(sample.alleles, centres, consensus, limits.clip(max=UNRELATED), typical)
         return profiles, profiles._judge(groups, sample.alleles.misfits(sample.states, centres), distances)
 
