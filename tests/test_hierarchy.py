@@ -153,3 +153,40 @@ def test_training_sorts_contigs_that_words_alone_do_not():
     methods = Contrastive(), Contrastive(learning_rate=1e-9), Consensus()
     trained, untrained, without = (accuracy(cgrjax.cluster(sequences, 4, method=method)) for method in methods)
     assert trained > 0.9 and trained > max(untrained, without) + 0.1, (trained, untrained, without)
+
+
+@pytest.mark.parametrize("num_clusters", [3, None])
+def test_a_wrong_name_moves_only_its_own_sequence(num_clusters):
+    known = {"g0_0": "A", "g0_1": "A", "g0_2": "B", "g1_0": "B", "g1_1": "B", "g2_0": "C"}
+    result = cgrjax.cluster(Evolution().clouds([12] * 3), num_clusters, known=known, method="consensus")
+    assert "".join(result.cluster_names) == "AAB" + "A" * 9 + "B" * 12 + "C" * 12
+
+
+def test_a_known_fragment_names_its_whole_relatives():
+    sequences = Evolution().clouds([12] * 3)
+    result = cgrjax.cluster(sequences | {"part": sequences["g0_0"][:120]}, known={"part": "A"}, method="consensus")
+    assert result.cluster_names == ["A"] * 12 + [""] * 24 + ["A"]
+
+
+def test_names_that_join_two_groups_raise_no_doubt_of_the_members():
+    result = cgrjax.cluster(Evolution().clouds([12] * 3), known={"g0_0": "A", "g1_0": "A", "g2_0": "B", "g2_1": "B"})
+    assert [row.stability for row in result.profiles] == [1, 1]
+
+
+def test_a_name_that_cannot_be_kept_is_noted_and_an_impossible_count_refused():
+    sequences = Evolution().clouds([5] * 3)
+    known = {"g0_0": "A", "again": "Z", "stub": "S"}
+    result = cgrjax.cluster(sequences | {"again": sequences["g0_0"], "stub": "ACGT"}, known=known, method="consensus")
+    assert result.cluster_names[-2:] == ["A", ""] and result.notes[-2].startswith("known as Z")
+    with pytest.raises(cgrjax.DataError, match="room for 3 clusters"):
+        cgrjax.cluster(sequences, 5, known=truth(sequences), method="consensus")
+
+
+def test_no_level_only_sets_unrelated_sequences_aside():
+    evolution = Evolution()
+    sequences = evolution.clouds([12] * 3) | {f"x{n}": decode(evolution.random()) for n in range(5)}
+    assert list(cgrjax.cluster(sequences, 6, method="consensus").levels) == [6]
+
+
+def test_pairs_of_copies_are_clusters_where_nothing_else_is():
+    assert accuracy(cgrjax.cluster(Evolution().clouds([2] * 3, 0.75, shares=(0, 0)), method="consensus")) == 1

@@ -34,6 +34,7 @@ from cgrjax.io.sequences import read_sequences
 from cgrjax.landmarks.collection import Collection
 from cgrjax.landmarks.extend import UNRELATED_DEPTH, Extended, extend, extend_complete
 from cgrjax.landmarks.hierarchy import build_hierarchy
+from cgrjax.landmarks.known import count_names
 from cgrjax.landmarks.partition import partition
 from cgrjax.landmarks.profiles import profile_clusters
 from cgrjax.landmarks.readout import EMBEDDING_SIZE, Readout
@@ -42,7 +43,7 @@ from cgrjax.report.cluster import cluster_page
 from cgrjax.report.page import write_report
 from cgrjax.results import Assignments, Grouping, History, Model, name_groups, number_by_size
 from cgrjax.results.cluster import Clustering, CountEvidence
-from cgrjax.runtime import cache_compilations
+from cgrjax.runtime import cache_compilations, log
 from cgrjax.scoring.clusters import score_clusters
 from cgrjax.sequences import Codes, Sequences
 
@@ -98,7 +99,7 @@ def cluster(
     run = Run("cluster", out, force=force, method=config, num_clusters=num_clusters, per_file=per_file, seed=seed)
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
-    names = read_labels(known, sequences)
+    names = _read_known(known, sequences)
     if names:
         run.settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
     known_table = label_settings(known).labels
@@ -106,6 +107,8 @@ def cluster(
     with resumable(run, sequences.codes, every=checkpoint_every):
         result = _cluster(Usable(sequences), num_clusters, config, seed, names)
         run.lap("cluster")
+        if names:
+            result = _note_lost_names(result, names)
         if truth:
             result = replace(result, scores=score_clusters(truth, result.answers))
             run.lap("score")
@@ -129,9 +132,28 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     return usable.assign(placed.groups, placed.confidence, numbers, names), files
 
 
+def _read_known(known: LabelSource, sequences: Sequences) -> list[str | None] | None:
+    try:
+        return read_labels(known, sequences)
+    except DataError as error:
+        raise DataError(str(error).replace("--label-column", "--known-column")) from None
+
+
+def _note_lost_names(result: Clustering, names: Sequence[str | None]) -> Clustering:
+    """A known record may be unusable, or a copy of one with another name."""
+    given = result.cluster_names or [""] * len(names)
+    notes = list(result.notes)
+    lost = [row for row, name in enumerate(names) if name and name != given[row]]
+    for row in lost:
+        notes[row] = notes[row] or f"known as {names[row]}, but identical to a sequence of another name"
+    if lost:
+        log.warning(f"{len(lost):,} known names could not be kept, as for {result.ids[lost[0]]!r}: {notes[lost[0]]}.")
+    return replace(result, cluster_names=given, notes=notes)
+
+
 def sample_collection(distinct: list[Codes], places: Ints, known: Ints, limit: int, count: int | None) -> Collection:
     """With at least `limit` landmarks, and more if the count or the known names [d] need them."""
-    num_names = len(np.unique(known[known >= 0]))
+    num_names = count_names(known)
     require(count is None or count >= num_names, f"--clusters is {count}, but --known gives {num_names} names")
     needed = min(LANDMARKS_PER_CLUSTER * max(count or 1, num_names), len(distinct))
     most = MOST_LANDMARKS // LANDMARKS_PER_CLUSTER
@@ -178,17 +200,16 @@ def _on_landmarks(collection: Collection, count: int | None, config: OnLandmarks
         hierarchy = import_module(f"cgrjax.methods.{config.name}").fit(landmarks, config, seed)
         cut = partition(collection, hierarchy, count)
         confidence = cut.confidence()
-        stability = cut.stability()
+        stability = cut.stability() if config.members > 1 else None
     else:
         cut = partition(collection, build_hierarchy(landmarks, Consensus(), seed), count)
-        num_unrelated = len(cut.groups) - len(landmarks)
+        num_unrelated = cut.num_unrelated
         grouping = _fit(landmarks, cut.count - num_unrelated, config, seed)
         cut = cut.regrouped(np.append(grouping.groups, cut.count + np.arange(num_unrelated)))
         confidence = np.append(grouping.confidence, np.ones(num_unrelated))
         stability = None
-    levels = cut.hierarchy.levels
-    offered = levels.offered(cut.count)
-    return Found(extend(cut, confidence, max(offered)), offered, levels.evidence(), stability, cut.hierarchy.losses)
+    offered, evidence = cut.offered_levels(), cut.hierarchy.levels.evidence()
+    return Found(extend(cut, confidence, max(offered)), offered, evidence, stability, cut.hierarchy.losses)
 
 
 def _on_all(

@@ -112,7 +112,7 @@ def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
     landmarks = cut.collection.own_landmarks()
     groups = cut.groups[landmarks]
     if landmarks.min() < 0:
-        extended = extend(cut, np.ones(len(cut.groups)), max(cut.hierarchy.levels.offered(cut.count)))
+        extended = extend(cut, np.ones(len(cut.groups)), max(cut.offered_levels()))
         groups, landmarks = extended.placed.groups, extended.landmark_of()
     members = np.array([tree.cut(cut.count)[landmarks] for tree in cut.hierarchy.members])
     return scorer.outcome(groups, one_hot(members, cut.count), cut.hierarchy.losses)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints
 from cgrjax.configs.cluster import FeatureName
@@ -54,16 +55,19 @@ class Collection:
         named = np.flatnonzero(known >= 0)
         named = named[take_turns(known[named], limit // 2)]
         collection = cls.of(distinct, places, known, choose_landmarks(distinct, np.bincount(places), limit, named))
-        sample = collection.sample
-        related = (sample.relatedness > 1) | (sample.copies >= CONSTANTS.smallest_group) | (sample.known >= 0)
-        whole = whole_sequences(sample) | (sample.known >= 0)
-        if (whole | ~related).sum() < (count or 1):
+        whole = whole_sequences(collection.sample)
+        if whole.sum() < (count or 1):
             whole[:] = True
+        sample, whole = _name_whole_relatives(collection.sample, whole)
+        related = (sample.relatedness > 1) | (sample.copies >= CONSTANTS.smallest_group) | (sample.known >= 0)
+        if not related.any():
+            related = sample.copies > 1
         unrelated = np.flatnonzero(~related)
         unrelated = unrelated[np.argsort(-sample.copies[unrelated], kind="stable")]
-        collection = replace(collection, kept=np.flatnonzero(related & whole), unrelated=unrelated)
-        needs_one = not related.any() and (count or len(distinct) == 1)
-        return collection.with_unrelated(1) if needs_one else collection
+        collection = replace(collection, sample=sample, kept=np.flatnonzero(related & whole), unrelated=unrelated)
+        if not related.any() and (count or len(distinct) == 1):
+            return collection.with_unrelated(1)  # a tree needs one leaf
+        return collection
 
     @cached_property
     def landmarks(self) -> Landmarks:
@@ -90,3 +94,17 @@ class Collection:
         if features == "spaced":
             return self.landmarks
         return self.landmarks.compared_by(list(vector_blocks(self.landmarks.codes, features, seed, both_strands=True)))
+
+
+def _name_whole_relatives(sample: Landmarks, whole: NDArray[np.bool_]) -> tuple[Landmarks, NDArray[np.bool_]]:
+    """A known fragment passes its name to the nearest whole sequence. If that has another, it counts as whole."""
+    fragments = np.flatnonzero(~whole & (sample.known >= 0))
+    if not len(fragments):
+        return sample, whole
+    known, kept = sample.known.copy(), whole.copy()
+    for row in fragments:
+        nearest = np.where(whole, sample.cosines[row], -1).argmax()
+        if known[nearest] < 0:
+            known[nearest] = known[row]
+        kept[row] = known[nearest] != known[row]
+    return replace(sample, known=known), kept

@@ -1,4 +1,7 @@
-"""Every number that decides a clustering, with its reason. A distance of 0.08 is about 1 % of the sites."""
+"""The numbers that decide the tree and its levels, with their reasons. A distance of 0.08 is about 1 % of the sites.
+
+Those that place other sequences belong to the saved model, and stand in `readout`.
+"""
 
 from dataclasses import dataclass
 

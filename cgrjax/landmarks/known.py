@@ -12,16 +12,23 @@ from cgrjax.maths.groups import one_hot
 from cgrjax.maths.linkage import Linkage, submatrix
 
 
-def cut_by_names(hierarchy: Hierarchy, count: int | None) -> Ints:
-    """Groups [m] that each hold all the landmarks of one name, or no known one. `count` is no less than the names."""
-    tree, known = hierarchy.linkage, hierarchy.landmarks.known
+def count_names(known: Ints) -> int:
+    return len(np.unique(known[known >= 0]))
+
+
+def cut_by_names(hierarchy: Hierarchy, count: int | None) -> tuple[Ints, int]:
+    """Groups [m] that each hold all the landmarks of one name, or no known one; and the level that they start from."""
+    tree, known, levels = hierarchy.linkage, hierarchy.landmarks.known, hierarchy.levels
+
+    def groups_from(level: int) -> Ints:
+        return named_cut(tree, known, level, real_splits=levels.real_splits[:0:-1])
+
     if count is None:
-        levels = hierarchy.levels
         merit = _agreement_with_names(tree, known) + CONSTANTS.support_beside_names * levels.support * levels.clear
-        return _named_cut(tree, known, int(merit.argmax()) + 1)
-    # A finer level never has fewer groups.
-    level = bisect_left(range(1, tree.num_leaves), count, key=lambda own: _named_cut(tree, known, own).max() + 1) + 1
-    return _without_spare_groups(hierarchy, _named_cut(tree, known, level), count)
+        level = int(merit.argmax()) + 1
+        return groups_from(level), level
+    level = 1 + bisect_left(range(1, tree.num_leaves), count, key=lambda own: groups_from(own).max() + 1)
+    return _without_spare_groups(hierarchy, groups_from(level), count), level
 
 
 def _agreement_with_names(tree: Linkage, known: Ints) -> NDArray[np.floating]:
@@ -41,17 +48,26 @@ def _agreement_with_names(tree: Linkage, known: Ints) -> NDArray[np.floating]:
     return 2 * precision * recall / (precision + recall) / len(rows)
 
 
-def _named_cut(tree: Linkage, known: Ints, level: int) -> Ints:
-    """Cut into `level` groups, split further wherever two names meet, and join the groups of one name."""
+def named_cut(tree: Linkage, known: Ints, level: int, real_splits: NDArray[np.bool_]) -> Ints:
+    """Cut into `level` groups, split further where two names meet, and join the groups of one name.
+
+    Only the joins [m - 1] that are `real_splits`, and those above them, part names. So a wrong name among a species'
+    members moves that one sequence, and the others keep the commonest name.
+    """
     m = tree.num_leaves
     names = [{name} - {-1} for name in known.tolist()]
-    for first, second in tree.children.tolist():
+    split = [False] * m
+    for join, (first, second) in enumerate(tree.children.tolist()):
         names.append(names[first] | names[second])
-    by_level = np.arange(m - 1) >= m - level
-    groups = tree.undo(by_level | np.array([len(own) > 1 for own in names[m:]], bool))
-    named = np.full(groups.max() + 1, -1)
-    named[groups[known >= 0]] = known[known >= 0]
-    return np.unique(np.where(named[groups] >= 0, m + named[groups], groups), return_inverse=True)[1]
+        parts_names = len(names[-1]) > 1 and real_splits[join]
+        split.append(join >= m - level or parts_names or split[first] or split[second])
+    groups = tree.undo(np.array(split[m:], bool))
+    is_known = known >= 0
+    votes = np.zeros((groups.max() + 1, known.max() + 1), int)
+    np.add.at(votes, (groups[is_known], known[is_known]), 1)
+    commonest = np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
+    named = np.where(is_known, known, commonest[groups])
+    return np.unique(np.where(named >= 0, m + named, groups), return_inverse=True)[1]
 
 
 def _without_spare_groups(hierarchy: Hierarchy, groups: Ints, count: int) -> Ints:

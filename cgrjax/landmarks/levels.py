@@ -22,6 +22,8 @@ class Levels(NamedTuple):
     agreement: Floats
     gap: Floats
     clear: NDArray[np.bool_]
+    real_splits: NDArray[np.bool_]
+    """Whether the last split alone is wider than either of its sides."""
 
     def best(self) -> int:
         """The number of clusters with the most support, or 1 if no cut is clear."""
@@ -31,19 +33,19 @@ class Levels(NamedTuple):
         """The largest clear number of clusters up to `most`, or 1."""
         return int(np.flatnonzero(self.clear[:most]).max(initial=0)) + 1
 
-    def offered(self, chosen: int) -> list[int]:
-        """Rising numbers of clusters: the chosen one, and the best supported that differ enough from each other."""
+    def offered(self, chosen: int, fewest: int) -> list[int]:
+        """Rising numbers of clusters: the chosen one, and the best from `fewest` on that differ enough."""
         counts = [chosen]
         # Beside the chosen level, one that the members dispute is of little use.
         for row in np.argsort(-self.support - self.agreement, kind="stable").tolist():
             distinct = all(max(count / (row + 1), (row + 1) / count) >= CONSTANTS.level_ratio for count in counts)
             agreed = self.agreement[row] >= CONSTANTS.most
-            if self.clear[row] and agreed and distinct and len(counts) < CONSTANTS.most_levels:
+            if row + 1 >= fewest and self.clear[row] and agreed and distinct and len(counts) < CONSTANTS.most_levels:
                 counts.append(row + 1)
         return sorted(counts)
 
     def evidence(self) -> list[CountEvidence]:
-        rows = zip(*(column.tolist() for column in self), strict=True)
+        rows = zip(*(column.tolist() for column in self[:-1]), strict=True)
         return [CountEvidence(count, *row) for count, row in enumerate(rows, 1)]
 
 
@@ -65,7 +67,7 @@ def weigh_levels(tree: Linkage, members: Sequence[Linkage], distances: Floats, l
     so_far = np.append(0, real_splits.cumsum())
     recent_share = (so_far[counts] - so_far[most_of]) / (counts - most_of)
     clear = real_splits & (recent_share >= 1 - CONSTANTS.most) & (silhouette >= CONSTANTS.least_silhouette)
-    return Levels(support, silhouette, agreement, gap, clear)
+    return Levels(support, silhouette, agreement, gap, clear, real_splits)
 
 
 def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tuple[float, float, float, float]]:
@@ -76,7 +78,8 @@ def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tu
     """
     m = len(landmarks)
     weights = landmarks.weights[tree.order] / landmarks.weights.sum(dtype=float)
-    few_copies = landmarks.copies[tree.order] < CONSTANTS.smallest_group
+    # Where every sequence has a copy, pairs are the groups.
+    few_copies = landmarks.copies[tree.order] < (2 if landmarks.copies.min() > 1 else CONSTANTS.smallest_group)
     running_sums = np.zeros((m + 1, m))
     np.cumsum(submatrix(distances, tree.order) * weights[:, None], axis=0, out=running_sums[1:])
     to_own, to_other = np.zeros(m), np.full(m, np.inf)

@@ -1,16 +1,18 @@
 """From the tree of the landmarks to their clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cgrjax.arrays import Floats, Ints
+from cgrjax.errors import DataError
 from cgrjax.landmarks.collection import Collection
 from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.hierarchy import Hierarchy
-from cgrjax.landmarks.known import cut_by_names
+from cgrjax.landmarks.known import count_names, cut_by_names, named_cut
 from cgrjax.maths.groups import intersect, one_hot
+from cgrjax.maths.linkage import Linkage
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,10 @@ class Partition:
     collection: Collection
     hierarchy: Hierarchy
     count: int
+    num_unrelated: int = 0
+    """The last landmarks, which are related to nothing and have a cluster each."""
+    level: int = 1
+    """With known names, the cut of the tree that the clusters were made from."""
 
     @cached_property
     def groups(self) -> Ints:
@@ -28,7 +34,11 @@ class Partition:
 
     def regrouped(self, groups: Ints) -> "Partition":
         """With other clusters [m], and the tree regrafted to them."""
-        return Partition(self.collection, self.hierarchy.around(groups), len(np.unique(groups)))
+        return replace(self, hierarchy=self.hierarchy.around(groups), count=len(np.unique(groups)))
+
+    def offered_levels(self) -> list[int]:
+        # The coarsest cuts only set the unrelated landmarks aside.
+        return self.hierarchy.levels.offered(self.count, fewest=self.num_unrelated + 2)
 
     def known_names(self) -> list[int]:
         """The number [count] of each cluster's known name, or -1."""
@@ -52,10 +62,17 @@ class Partition:
         """[m]: the mean Jaccard overlap of each landmark's cluster with its group in the members' cuts into `count`."""
         weights, overlaps = self.hierarchy.weights, []
         for tree in self.hierarchy.members:
-            own = tree.cut(count)
+            own = self._member_cut(tree, count)
             voted, alone, both = (np.bincount(x, weights)[x] for x in (self.groups, own, intersect(self.groups, own)))
             overlaps.append(both / (voted + alone - both))
         return np.mean(overlaps, axis=0)
+
+    def _member_cut(self, tree: Linkage, count: int) -> Ints:
+        """A member knows the names too."""
+        known = self.hierarchy.landmarks.known
+        if known.max() < 0:
+            return tree.cut(count)
+        return named_cut(tree, known, round(self.level * count / self.count), np.zeros(len(known) - 1, bool))
 
     def _margins(self) -> Floats:
         """[m]: 1 for a landmark as clear of the next cluster as its cluster's members are, and 1/2 in a tie."""
@@ -74,17 +91,21 @@ class Partition:
 
 def partition(collection: Collection, hierarchy: Hierarchy, count: int | None) -> Partition:
     """Cut the landmarks' tree. With a count, clear groups come first, and unrelated sequences get what remains."""
-    known = hierarchy.landmarks.known
-    num_names = len(np.unique(known[known >= 0]))
-    in_tree = count
+    num_names = count_names(hierarchy.landmarks.known)
+    wanted = count
     if count and len(collection.unrelated):
-        in_tree = max(hierarchy.levels.finest_clear(count), num_names, count - len(collection.unrelated))
+        wanted = max(hierarchy.levels.finest_clear(count), num_names, count - len(collection.unrelated))
     if num_names:
-        groups = cut_by_names(hierarchy, in_tree)
+        groups, level = cut_by_names(hierarchy, wanted)
         hierarchy = hierarchy.around(groups)
-        in_tree = int(groups.max()) + 1
-    in_tree = in_tree or hierarchy.levels.best()
-    if spare := min((count or in_tree) - in_tree, len(collection.unrelated)):
-        collection = collection.with_unrelated(spare)
+        num_related = int(groups.max()) + 1
+    else:
+        num_related = level = wanted or hierarchy.levels.best()
+    num_unrelated = count - num_related if count else 0
+    if num_unrelated > len(collection.unrelated):
+        most = num_related + len(collection.unrelated)
+        raise DataError(f"the names of --known leave room for {most} clusters, not {count}; lower --clusters")
+    if num_unrelated:
+        collection = collection.with_unrelated(num_unrelated)
         hierarchy = hierarchy.with_outgroups(collection.landmarks)
-    return Partition(collection, hierarchy, in_tree + spare)
+    return Partition(collection, hierarchy, num_related + num_unrelated, num_unrelated, level + num_unrelated)

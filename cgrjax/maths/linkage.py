@@ -48,7 +48,8 @@ class Linkage:
         """With so many more leaves, which join one by one above the root."""
         n = self.num_leaves
         children = np.where(self.children < n, self.children, self.children + count)
-        roots = np.append(2 * n - 2 + count * (n > 1), 2 * n - 1 + count + np.arange(count))[:count]
+        old_root = 2 * n - 2 + count if n > 1 else 0
+        roots = np.append(old_root, 2 * n - 1 + count + np.arange(count))[:count]
         added = np.column_stack([roots, n + np.arange(count)])
         return Linkage(np.vstack([children, added]), np.append(self.costs, np.full(count, np.inf)))
 

@@ -79,7 +79,8 @@ def _count_check(result: Clustering) -> Check:
     own = result.evidence[found - 1]
     if own.clear and own.silhouette >= CLEAR_SILHOUETTE:
         return Check("good", f"These {found} clusters stand well apart (silhouette {own.silhouette:.2f}).{levels}")
-    text = f"The cut into {found} clusters is not sharp (silhouette {own.silhouette:.2f}), so another may suit you."
+    reason = f"silhouette {own.silhouette:.2f}" if own.clear else "its last split may be chance"
+    text = f"The cut into {found} clusters is not sharp ({reason}), so another may suit you."
     return Check("doubt", text + levels)
 
 
