@@ -9,7 +9,7 @@ from cgrjax.arrays import Ints
 from cgrjax.landmarks.constants import CONSTANTS
 from cgrjax.landmarks.hierarchy import Hierarchy
 from cgrjax.maths.groups import one_hot
-from cgrjax.maths.linkage import Linkage, submatrix
+from cgrjax.maths.linkage import Linkage, count_together, submatrix
 
 
 def count_names(known: Ints) -> int:
@@ -36,14 +36,10 @@ def _agreement_with_names(tree: Linkage, known: Ints) -> NDArray[np.floating]:
     rows = np.flatnonzero(known >= 0)
     shared = submatrix(tree.shared_levels(), rows)
     same_name = known[rows, None] == known[rows]
-
-    def together(levels: NDArray[np.uint16]) -> Ints:
-        return np.bincount(levels, minlength=tree.num_leaves + 1)[:0:-1].cumsum()[::-1]
-
     precision, recall = np.zeros((2, tree.num_leaves))
     for levels, namesakes in zip(shared, same_name, strict=True):
-        right = together(levels[namesakes])
-        precision += right / together(levels)
+        right = count_together(levels[namesakes], tree.num_leaves)
+        precision += right / count_together(levels, tree.num_leaves)
         recall += right / namesakes.sum()
     return 2 * precision * recall / (precision + recall) / len(rows)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.landmarks.constants import CONSTANTS
-from cgrjax.maths.linkage import submatrix
+from cgrjax.maths.linkage import copy_likeness, submatrix
 from cgrjax.maths.similarity import DISTANCE_PER_CHANGE, Block, distance, products_among, to_cosines, view_weights
 from cgrjax.sequences import Codes
 
@@ -57,7 +57,7 @@ class Landmarks:
     @cached_property
     def weights(self) -> Floats:
         """[m]: near copies share one count between them, so that sequencing a strain again changes nothing."""
-        return 1 / (1 / (1 + np.square(self.distances / CONSTANTS.copy_distance))).sum(axis=1)
+        return 1 / copy_likeness(self.distances, CONSTANTS.copy_distance).sum(axis=1)
 
     @cached_property
     def noise(self) -> float:

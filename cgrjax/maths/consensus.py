@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats
-from cgrjax.maths.linkage import Linkage
+from cgrjax.maths.linkage import Linkage, count_together
 
 TIE_BREAK = 0.05
 """The weight of the trees' mean beside their median, which alone has many ties."""
@@ -53,10 +53,11 @@ def agreement_by_level(tree: Linkage, trees: Sequence[Linkage], weights: Floats)
     """For 1 to n groups [n]: of the pairs that `tree` or one of `trees` keeps together, the share that both do."""
     n = tree.num_leaves
     pair_weights = np.outer(weights, weights).ravel()
-
-    def together(levels: NDArray[np.uint16]) -> Floats:
-        return np.bincount(levels.ravel(), pair_weights, n + 1)[:0:-1].cumsum()[::-1]
-
     own = tree.shared_levels()
-    others = (other.shared_levels() for other in trees)
-    return np.mean([together(np.minimum(own, x)) / together(np.maximum(own, x)) for x in others], axis=0)
+    shares = []
+    for other in trees:
+        theirs = other.shared_levels()
+        in_both = count_together(np.minimum(own, theirs), n, pair_weights)
+        in_either = count_together(np.maximum(own, theirs), n, pair_weights)
+        shares.append(in_both / in_either)
+    return np.mean(shares, axis=0)

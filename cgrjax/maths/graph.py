@@ -28,6 +28,6 @@ def spectral_embedding(affinity: Floats, count: int) -> tuple[Floats, Floats]:
     return leading_eigenpairs(affinity * scale * scale[:, None], count)
 
 
-def spectral_cut(rng: np.random.Generator, vectors: Floats, num_clusters: int, *, restarts: int = 10) -> KMeansFit:
+def spectral_cut(rng: np.random.Generator, vectors: Floats, num_clusters: int) -> KMeansFit:
     """k-means on the first `num_clusters` eigenvectors [n, at least that many], with rows of unit length."""
-    return kmeans(rng, unit_rows(vectors[:, :num_clusters]), num_clusters, restarts=restarts)
+    return kmeans(rng, unit_rows(vectors[:, :num_clusters]), num_clusters)

@@ -143,6 +143,16 @@ def by_cost(children: Ints, costs: Floats) -> Linkage:
     return Linkage(renumbered[children[order]], costs[order])
 
 
+def count_together(levels: NDArray[np.uint16], num_leaves: int, weights: Floats | None = None) -> NDArray[Any]:
+    """For 1 to n groups [n]: how many of some pairs are in one group, given their `shared_levels` and weights."""
+    return np.bincount(levels.ravel(), weights, num_leaves + 1)[:0:-1].cumsum()[::-1]
+
+
+def copy_likeness(distances: Floats, half_distance: float) -> Floats:
+    """How far two items count as copies of each other: 1 if they are equal, and 1/2 at `half_distance`."""
+    return 1 / (1 + np.square(distances / half_distance))
+
+
 def submatrix(matrix: NDArray[Any], rows: Ints) -> NDArray[Any]:
     """These rows [r], and the same columns, of [..., n, n]."""
     return matrix.take(rows, axis=-2).take(rows, axis=-1)

@@ -10,7 +10,7 @@ from cgrjax.alignment import blocks
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.strains import MAX_STRAINS, Adaptive
 from cgrjax.errors import DataError
-from cgrjax.maths.linkage import Linkage, agglomerate
+from cgrjax.maths.linkage import Linkage, agglomerate, copy_likeness
 from cgrjax.maths.points import squared_distances
 from cgrjax.methods.strains.alleles import Fit, Sample, frequencies, tally
 from cgrjax.methods.strains.splits import NO_COST, Splits, choose_splits
@@ -84,7 +84,7 @@ def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
 
 def copy_weights(distances: Floats, sizes: Ints) -> Floats:
     """What each cell [cells] counts for, when each of its rows shares one count with its near copies."""
-    likeness = 1 / (1 + np.square(distances / (COPY_DISTANCE * distances.max() + NO_COST)))
+    likeness = copy_likeness(distances, COPY_DISTANCE * distances.max() + NO_COST)
     return sizes / (likeness @ sizes)
 
 
