@@ -7,43 +7,43 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cgrjax.api.cluster import cluster as cluster
-    from cgrjax.api.crossval import crossval as crossval
-    from cgrjax.api.demo import demo as demo
-    from cgrjax.api.features import export_features as export_features
-    from cgrjax.api.hosts import join_hosts as join_hosts
-    from cgrjax.api.otu import otu as otu
-    from cgrjax.api.predict import predict as predict
-    from cgrjax.api.regions import regions as regions
-    from cgrjax.api.score import score as score
-    from cgrjax.api.simulate import simulate as simulate
-    from cgrjax.api.strains import strains as strains
-    from cgrjax.api.sweep import sweep as sweep
-    from cgrjax.api.train import train as train
+    from cgrjax.ensemble.hosts import join_hosts as join_hosts
     from cgrjax.errors import DataError as DataError
     from cgrjax.errors import UsageError as UsageError
-    from cgrjax.io.alignment import read_alignment as read_alignment
     from cgrjax.io.sequences import read_sequences as read_sequences
+    from cgrjax.jobs.classify import crossval as crossval
+    from cgrjax.jobs.classify import train as train
+    from cgrjax.jobs.cluster import cluster as cluster
+    from cgrjax.jobs.cluster import sweep as sweep
+    from cgrjax.jobs.demo import demo as demo
+    from cgrjax.jobs.export import export_features as export_features
+    from cgrjax.jobs.otu import otu as otu
+    from cgrjax.jobs.predict import predict as predict
+    from cgrjax.jobs.regions import regions as regions
+    from cgrjax.jobs.score import score as score
+    from cgrjax.jobs.simulate import simulate as simulate
+    from cgrjax.jobs.strains import read_alignment as read_alignment
+    from cgrjax.jobs.strains import strains as strains
     from cgrjax.runtime import use_cores as use_cores
 
 _HOMES = {
     "DataError": "errors",
     "UsageError": "errors",
-    "cluster": "api.cluster",
-    "crossval": "api.crossval",
-    "demo": "api.demo",
-    "export_features": "api.features",
-    "join_hosts": "api.hosts",
-    "otu": "api.otu",
-    "predict": "api.predict",
-    "read_alignment": "io.alignment",
+    "cluster": "jobs.cluster",
+    "crossval": "jobs.classify",
+    "demo": "jobs.demo",
+    "export_features": "jobs.export",
+    "join_hosts": "ensemble.hosts",
+    "otu": "jobs.otu",
+    "predict": "jobs.predict",
+    "read_alignment": "jobs.strains",
     "read_sequences": "io.sequences",
-    "regions": "api.regions",
-    "score": "api.score",
-    "simulate": "api.simulate",
-    "sweep": "api.sweep",
-    "strains": "api.strains",
-    "train": "api.train",
+    "regions": "jobs.regions",
+    "score": "jobs.score",
+    "simulate": "jobs.simulate",
+    "sweep": "jobs.cluster",
+    "strains": "jobs.strains",
+    "train": "jobs.classify",
     "use_cores": "runtime",
 }
 __all__ = list(_HOMES)

@@ -1,11 +1,38 @@
-"""Names for the NumPy arrays that every layer passes around. Docstrings give their shapes."""
+"""Names for NumPy arrays, and work that is cut into parts to bound its memory or to share it among the cores."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cgrjax.runtime import count_cores, progress
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.intp]
 
 Arrays = dict[str, NDArray[Any]]
+Items = TypeVar("Items", bound=Sequence[Any] | NDArray[Any])
+Result = TypeVar("Result")
+
+
+def slices(total: int, size: int) -> list[slice]:
+    """At least one, even of nothing, so that the parts' results can always be joined."""
+    return [slice(start, start + size) for start in range(0, max(total, 1), size)]
+
+
+def chunks(items: Items, size: int) -> list[Items]:
+    """
+    >>> chunks("GATTACA", 3)
+    ['GAT', 'TAC', 'A']
+    """
+    return [items[part] for part in slices(len(items), size)]  # type: ignore[misc]
+
+
+def in_threads(what: str, work: Callable[[slice], Result], parts: Sequence[slice]) -> list[Result]:
+    """The result of each part. `what` names the progress bar."""
+    if len(parts) == 1:
+        return [work(parts[0])]
+    with ThreadPoolExecutor(count_cores()) as pool:
+        return list(progress(what, pool.map(work, parts), total=len(parts), unit=" parts"))

@@ -1,16 +1,16 @@
-"""The process: its cores, its compilation cache, its log and its progress bars."""
+"""The process: its cores and memory, its compilation cache, its log and its progress bars."""
 
 import logging
+import math
 import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cgrjax import cgroups
 from cgrjax.errors import require
 
 log = logging.getLogger("cgrjax")
@@ -19,6 +19,8 @@ MAX_CPU_DEVICES = 8
 
 _DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '([^'/]+)'")
 _host: int | None = None
+MEMBERSHIPS = Path("/proc/self/cgroup")
+MOUNT = Path("/sys/fs/cgroup")
 
 
 def use_cores(threads: int | None = None) -> None:
@@ -54,7 +56,7 @@ def _visible_cores() -> int:
 
 @cache
 def _core_quota() -> int:
-    return min(cgroups.core_limits(), default=sys.maxsize)
+    return min(core_limits(), default=sys.maxsize)
 
 
 def set_host(number: int) -> None:
@@ -75,7 +77,7 @@ def host_memory() -> int:
     """Bytes that this process may use: the machine's, unless its container, job or `ulimit -v` allows fewer."""
     import psutil
 
-    limits = [psutil.virtual_memory().total, *cgroups.memory_limits()]
+    limits = [psutil.virtual_memory().total, *memory_limits()]
     if hasattr(psutil, "RLIMIT_AS"):
         limits.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
     return min(limit for limit in limits if limit > 0)
@@ -129,3 +131,38 @@ def progress(what: str, items: Iterable[Any] | None = None, *, total: int | None
     from tqdm import tqdm
 
     return tqdm(items, desc=what, total=total, unit=unit, leave=False, disable=not shown)
+
+
+def memory_limits() -> Iterator[int]:
+    """In bytes: the limits that control groups put on a container, a Slurm job or a systemd unit."""
+    for folder in _folders("memory"):
+        yield from _numbers(folder / "memory.max") or _numbers(folder / "memory.limit_in_bytes")
+
+
+def core_limits() -> Iterator[int]:
+    """Each quota of processor time, rounded up to whole cores."""
+    for folder in _folders("cpu"):
+        match _numbers(folder / "cpu.max") or _numbers(folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"):
+            case [quota, period]:
+                yield math.ceil(quota / period)
+
+
+def _folders(controller: str) -> Iterator[Path]:
+    """The process's group and all above it, since each one's limit holds. A container sees its own as the root."""
+    for line in _read(MEMBERSHIPS).splitlines():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):  # version 2 names none
+            group = Path(name.lstrip("/"))
+            yield from (MOUNT / controllers / level for level in (group, *group.parents))
+
+
+def _numbers(*files: Path) -> list[int]:
+    """No limit is written as "max" or -1, and left out here."""
+    return [int(word) for file in files for word in _read(file).split() if word.isdecimal()]
+
+
+def _read(file: Path) -> str:
+    try:
+        return file.read_text()
+    except OSError:
+        return ""

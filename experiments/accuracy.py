@@ -17,9 +17,9 @@ from sklearn.metrics import roc_auc_score
 
 import cgrjax
 from cgrjax.configs.cluster import Consensus, Contrastive, Graph
+from cgrjax.jobs.cluster.result import Clustering
 from cgrjax.maths.groups import list_groups
-from cgrjax.results.cluster import Clustering
-from cgrjax.scoring.clusters import match_clusters, score_clusters
+from cgrjax.scores import match_clusters, score_clusters
 from cgrjax.sequences import Sequences
 
 METHODS = {

@@ -16,10 +16,10 @@ from common import CGRJAX, load_set, measure, print_table
 import cgrjax
 from cgrjax.configs.features import Supervectors
 from cgrjax.io.text import write_fasta
+from cgrjax.jobs.classify.result import calibration_error
+from cgrjax.jobs.classify.validation import draw_folds
 from cgrjax.maths.groups import rank_in_group
-from cgrjax.methods.classify.validation import draw_folds
 from cgrjax.runtime import cache_compilations, count_cores
-from cgrjax.scoring.classifiers import calibration_error
 from cgrjax.sequences import decode
 
 GENOME_SETS = ("protists", "fungi", "insects", "mammals", "primates", "cyprinid_genera")

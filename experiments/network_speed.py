@@ -32,7 +32,7 @@ def step(pairs: int = 213, steps: int = 12) -> None:
     from cgrjax.ensemble.layout import MEMBERS, plan_layout, spread
     from cgrjax.ensemble.study import Trial
     from cgrjax.ensemble.trainer import ensemble_init, ensemble_steps, member_seeds, take
-    from cgrjax.methods import cgrclust
+    from cgrjax.jobs.cluster import cgrclust
 
     def seconds(work) -> float:
         start = time.perf_counter()

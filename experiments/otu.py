@@ -20,12 +20,12 @@ import numpy as np
 from common import CGRJAX, Cost, fasta_path, load_set, measure, print_table
 
 import cgrjax
+from cgrjax.align.distances import FAR, Ruler, to_radius
 from cgrjax.configs.otu import DEFAULT_OVERLAP, OTU_METHODS, Mlc, OtuMethod
 from cgrjax.io.tables import read_table
 from cgrjax.io.text import write_fasta
-from cgrjax.methods.otu.ruler import FAR, Ruler, to_radius
 from cgrjax.results import UNASSIGNED
-from cgrjax.scoring.clusters import f_measure
+from cgrjax.scores import f_measure
 from cgrjax.sequences import AMINO_ACIDS, decode, merge_repeats
 
 THREADS = 2

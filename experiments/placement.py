@@ -10,8 +10,8 @@ import tyro
 from common import CLUSTER_SETS, load_set, print_table
 
 import cgrjax
-from cgrjax.landmarks.readout import Readout
-from cgrjax.scoring.clusters import match_clusters
+from cgrjax.jobs.cluster.readout import Readout
+from cgrjax.scores import match_clusters
 from cgrjax.sequences import Sequences
 
 NUM_RANDOM = 200

@@ -18,10 +18,10 @@ from cgrjax.configs.classify import MlDsp, Regions, SpecGmm
 from cgrjax.configs.features import MapName
 from cgrjax.features.spectra import fit_background
 from cgrjax.io.tables import read_table
-from cgrjax.methods.classify.fourier import fit_features
-from cgrjax.methods.classify.validation import compare_classifiers, draw_folds, guess_in_folds
+from cgrjax.jobs.classify.fourier import fit_features
+from cgrjax.jobs.classify.result import score_folds
+from cgrjax.jobs.classify.validation import compare_classifiers, draw_folds, guess_in_folds
 from cgrjax.runtime import cache_compilations
-from cgrjax.scoring.classifiers import score_folds
 from cgrjax.sequences import Sequences
 
 PUBLISHED = {  # Table 1: ML-DSP with the linear discriminant and the linear SVM, then SpecGMM with the same

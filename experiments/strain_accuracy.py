@@ -12,10 +12,10 @@ import numpy as np
 from common import fasta_path, print_table
 
 import cgrjax
-from cgrjax.alignment import Alignment, pack
 from cgrjax.configs.simulate import Outbreak
 from cgrjax.configs.strains import Adaptive, Isomap, Spectral, StrainMethod, Trees
 from cgrjax.io.labels import read_labels
+from cgrjax.jobs.strains.alignment import Alignment, pack
 
 DRAWS = 5
 COPIES = 500

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cgrjax.methods.otu.ruler import Ruler
+from cgrjax.align.distances import Ruler
 from cgrjax.sequences import AMINO_ACIDS, encode
 
 BASES, RESIDUES = "ACGT", AMINO_ACIDS.decode()

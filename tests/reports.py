@@ -10,7 +10,7 @@ import numpy as np
 import cgrjax
 from cgrjax.configs.simulate import Outbreak, Simulation
 from cgrjax.io.run import Run
-from cgrjax.report.cluster import cluster_page
+from cgrjax.jobs.cluster.report import cluster_page
 from cgrjax.report.page import write_report
 from cgrjax.results import name_groups
 from cgrjax.sequences import Sequences, encode

@@ -13,8 +13,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import cgrjax
-from cgrjax.alignment import compare_pairs, decode_row
 from cgrjax.io.matrices import parse_phylip
+from cgrjax.jobs.strains.alignment import compare_pairs, decode_row
 
 ROWS = {"ref.1": "ACGTACGTAC-T", "b": "ACATACGTAN-T", "c": "ACGTACGTAC-T"}
 DOTTED = {"ref.1": "ACGTACGTAC-T", "b": "..A......N-.", "c": "............"}

@@ -8,8 +8,8 @@ import pytest
 
 from cgrjax.configs.cluster import CGRclust
 from cgrjax.ensemble.member import Member, Recipe, Views, train_step
-from cgrjax.maths.networks import TwinHeadCNN
-from cgrjax.methods import cgrclust
+from cgrjax.ensemble.networks import TwinHeadCNN
+from cgrjax.jobs.cluster import cgrclust
 
 torch = pytest.importorskip("torch")
 import cgrclust_twin  # noqa: E402

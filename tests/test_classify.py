@@ -14,7 +14,8 @@ import cgrjax
 from cgrjax.configs.classify import CLASSIFIER_NAMES, MlDsp, Mlp, Signature, SpecGmm
 from cgrjax.configs.simulate import Simulation
 from cgrjax.io.model import read_model
-from cgrjax.methods.classify import fourier, pipeline
+from cgrjax.jobs.classify import fourier
+from cgrjax.jobs.classify import model as pipeline
 from cgrjax.sequences import decode, encode, reverse_complement
 
 SAVED = Path(__file__).parent / "data" / "classifiers"

@@ -12,17 +12,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from cgrjax.configs.classify import CLASSIFIER_NAMES
+from cgrjax.jobs.classify import index
+from cgrjax.jobs.classify.calibrating import fit_logistic
+from cgrjax.jobs.classify.copies import group_by_identity, group_copies
+from cgrjax.jobs.classify.genomes import GenomeLibrary
+from cgrjax.jobs.classify.matches import Hidden
+from cgrjax.jobs.classify.result import score_folds
 from cgrjax.maths import classifiers
-from cgrjax.maths.calibration import fit_logistic
 from cgrjax.maths.classifiers import class_scores, fit_classifier
-from cgrjax.maths.folds import make_folds
-from cgrjax.maths.groups import by_first_appearance
-from cgrjax.methods.classify import index
-from cgrjax.methods.classify.copies import group_copies
-from cgrjax.methods.classify.genomes import GenomeLibrary
-from cgrjax.methods.classify.homology import group_by_identity
-from cgrjax.methods.classify.matches import Hidden
-from cgrjax.scoring.classifiers import score_folds
+from cgrjax.maths.groups import by_first_appearance, make_folds
 from cgrjax.sequences import decode, encode, reverse_complement
 
 

@@ -15,7 +15,6 @@ from conftest import fasta_text, read_tsv
 import cgrjax
 from cgrjax.configs.cluster import Graph
 from cgrjax.configs.simulate import Simulation
-from cgrjax.io import clustering
 from cgrjax.sequences import decode, encode, reverse_complement
 
 
@@ -154,7 +153,7 @@ def test_results_are_replaced_only_by_force_and_only_whole(run, fasta, tmp_path,
     before = contents()
     assert cluster()[0] == 1 and contents() == before
     with monkeypatch.context() as patch:
-        patch.setattr(clustering, "write_model", fail)
+        patch.setattr("cgrjax.results.write_model", fail)
         assert cluster("--clusters", 2, "--force")[::2] == (1, f"cgrjax: {out}: No space left on device\n")
     assert contents() == before
     assert cluster("--clusters", 2, "--force")[0] == 0

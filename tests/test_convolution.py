@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from cgrjax.maths.convolution import by_fourier, convolve, directly, output_side
+from cgrjax.ensemble.convolution import by_fourier, convolve, directly, output_side
 
 
 def by_loops(images, kernel):

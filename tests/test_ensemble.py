@@ -18,13 +18,13 @@ from sklearn.metrics import adjusted_rand_score
 import cgrjax
 from cgrjax.configs.cluster import Contrastive
 from cgrjax.configs.simulate import Simulation
+from cgrjax.ensemble.losses import cluster_loss, contrastive_loss
 from cgrjax.ensemble.member import init_member, train_step
 from cgrjax.ensemble.study import Trial
 from cgrjax.ensemble.trainer import member_seeds, take, train
 from cgrjax.ensemble.vote import match_members, soft_vote
-from cgrjax.landmarks.collection import Collection
-from cgrjax.maths.losses import cluster_loss, contrastive_loss
-from cgrjax.methods import contrastive
+from cgrjax.jobs.cluster import contrastive
+from cgrjax.jobs.cluster.landmarks import Collection
 from cgrjax.sequences import encode
 
 SEEDS = member_seeds(7, 5)

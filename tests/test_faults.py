@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 import cgrjax
-from cgrjax.api import simulate
 from cgrjax.cli.main import COMMANDS
 from cgrjax.configs.classify import Regions
 from cgrjax.configs.simulate import Outbreak
 from cgrjax.io.run import Run
+from cgrjax.jobs import simulate
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and resource limits")
 
@@ -75,7 +75,7 @@ def test_force_spares_the_files_of_another_command(earlier, run):
 
 
 def test_force_spares_an_input_that_bears_a_results_name(run, fasta, tmp_path, monkeypatch):
-    monkeypatch.setattr("cgrjax.api.otu.clustering.fit", None)  # the work must not start
+    monkeypatch.setattr("cgrjax.jobs.otu.job.fit", None)  # the work must not start
     (out := tmp_path / "out").mkdir()
     fasta.replace(out / "centroids.fasta")
     (tmp_path / "link").symlink_to(out)

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from cgrjax.maths import graph, similarity
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.kmeans import kmeans
+from cgrjax.maths.points import kmeans
 from cgrjax.maths.similarity import BLOCK_ROWS, cosines_among
 from cgrjax.sequences import count_clean_windows, encode, merge_repeats, reverse_complement
 

@@ -17,15 +17,15 @@ from jax.experimental import multihost_utils
 from test_recipes import SMALL_DELUCS
 
 from cgrjax import runtime
-from cgrjax.api.hosts import join_hosts, own_gpus
 from cgrjax.ensemble import clock
 from cgrjax.ensemble.checkpoint import checkpointing
+from cgrjax.ensemble.hosts import join_hosts, own_gpus
 from cgrjax.ensemble.layout import Footprint, agree, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
+from cgrjax.ensemble.networks import DropoutMLP, TwinHeadCNN
 from cgrjax.ensemble.trainer import apply_members, member_seeds, snapshot_steps, train
 from cgrjax.io.checkpoints import CheckpointFolder
-from cgrjax.maths.networks import DropoutMLP, TwinHeadCNN
-from cgrjax.methods.delucs import loss, optimiser
+from cgrjax.jobs.cluster.delucs import loss, optimiser
 from cgrjax.sequences import encode
 
 

@@ -11,17 +11,19 @@ import cgrjax
 
 ROOT = Path(cgrjax.__file__).parent
 LAYERS = [
-    {"arrays", "cgroups", "errors"},
-    {"alignment", "configs", "parts", "results", "runtime", "sequences", "simulation"},
+    {"errors"},
+    {"configs", "runtime"},
+    {"arrays", "sequences"},
     {"maths"},
-    {"features"},
-    {"ensemble", "io", "landmarks"},
-    {"methods"},
-    {"scoring"},
+    {"align", "features"},
+    {"io"},
+    {"results"},
+    {"ensemble", "scores"},
     {"report"},
-    {"api"},
-    {"__init__", "__main__", "cli"},
+    {"jobs"},
+    {"__init__", "__main__", "cli", "estimators"},
 ]
+SEE_LABELS = ("job", "result", "report", "curation")
 HEIGHTS = {name: height for height, names in enumerate(LAYERS) for name in names}
 MODULES = {path.relative_to(ROOT).with_suffix("").parts: path for path in sorted(ROOT.rglob("*.py"))}
 
@@ -41,10 +43,22 @@ def test_imports_go_downwards(module):
         if package == "cgrjax":
             target = parts[0] if parts else "__init__"
             assert HEIGHTS[target] <= HEIGHTS[module[0]], parts
-            if module[0] == target == "methods":
-                assert parts[1] == module[1], "no method imports another"
-            if module[0] in ("methods", "ensemble", "landmarks"):
-                assert target != "io", "methods see no files, and so no labels"
+
+
+@pytest.mark.parametrize("module", [module for module in MODULES if module[0] == "jobs"], ids="/".join)
+def test_no_job_imports_the_insides_of_another(module):
+    for parts in imports(MODULES[module]):
+        if parts[:2] == ["cgrjax", "jobs"] and parts[2] != module[1]:
+            assert len(parts) <= 4 and ("jobs", *parts[2:]) not in MODULES, parts
+
+
+def test_clustering_code_cannot_reach_the_labels():
+    """Within a job, only its function, result, report and curation may read labels or score against them."""
+    for module, path in MODULES.items():
+        in_job = module[0] == "jobs" and module[1] in ("cluster", "otu", "strains")
+        if module[0] in ("align", "ensemble", "features", "maths") or (in_job and not module[-1].endswith(SEE_LABELS)):
+            for parts in imports(path):
+                assert parts[1:2] != ["scores"] and parts[1:3] not in (["io", "labels"], ["io", "tables"]), module
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
-from cgrjax.landmarks.hierarchy import equal_rates
-from cgrjax.landmarks.levels import weigh_levels
-from cgrjax.maths.consensus import agreement_by_level, branch_support, majority_distances
-from cgrjax.maths.linkage import Linkage, agglomerate
+from cgrjax.jobs.cluster.hierarchy import equal_rates
+from cgrjax.jobs.cluster.levels import agreement_by_level, branch_support, majority_distances, weigh_levels
+from cgrjax.maths.trees import Linkage, agglomerate
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 sizes = st.integers(1, 12)

@@ -11,11 +11,9 @@ from scipy.spatial.distance import squareform
 
 import cgrjax
 from cgrjax.configs.otu import OTU_METHODS, Average, Greedy, Mlc, Mlc1, Rmlc
-from cgrjax.methods.otu.average import link_by_average
-from cgrjax.methods.otu.centres import almost_central, central
-from cgrjax.methods.otu.editing import edit_clusters
-from cgrjax.methods.otu.multilevel import mlc1
-from cgrjax.methods.otu.passes import components, greedy
+from cgrjax.jobs.otu.average import link_by_average
+from cgrjax.jobs.otu.groups import almost_central, central
+from cgrjax.jobs.otu.published import components, edit_clusters, greedy, mlc1
 
 seeds = st.integers(0, 2**32 - 1)
 RADIUS = 3000

@@ -5,8 +5,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cgrjax.methods.otu.cigar import align_pair, trace
-from cgrjax.methods.otu.ruler import FAR, to_radius
+from cgrjax.align.distances import FAR, align_pair, to_radius, trace
 
 seeds = st.integers(0, 2**32 - 1)
 MEGABLAST = PairwiseAligner(mode="local", match_score=2, mismatch_score=-4, gap_score=-5)

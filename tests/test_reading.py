@@ -25,13 +25,13 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from cgrjax import DataError, UsageError, otu, read_alignment, read_sequences, score, strains
-from cgrjax.api.references import read_references
 from cgrjax.configs.common import Labels
 from cgrjax.io import formats
 from cgrjax.io.labels import read_labels
-from cgrjax.io.regions import read_regions
 from cgrjax.io.tables import read_table
 from cgrjax.io.text import write_table
+from cgrjax.jobs.classify.references import read_references
+from cgrjax.jobs.regions.result import read_regions
 from cgrjax.results import Assignments
 from cgrjax.sequences import Origin, decode, split_contigs
 

@@ -14,15 +14,16 @@ import cgrjax
 from cgrjax.configs.cluster import CGRclust, DeLUCS, IDeLUCS
 from cgrjax.ensemble import layout
 from cgrjax.ensemble.layout import Footprint, plan_layout
+from cgrjax.ensemble.losses import iic_loss
+from cgrjax.ensemble.networks import InputLayer, TwinHeadCNN
 from cgrjax.ensemble.pairs import PairBatches, shuffled
 from cgrjax.ensemble.study import Trial
 from cgrjax.ensemble.vote import hard_vote, kmeans_vote, match_members
 from cgrjax.features import fcgr
-from cgrjax.features.mimics import Mimic, mimic_counts
-from cgrjax.maths.losses import iic_loss
-from cgrjax.maths.networks import InputLayer, TwinHeadCNN
-from cgrjax.methods import cgrclust, delucs, gmm, idelucs
-from cgrjax.scoring.clusters import matched_accuracy
+from cgrjax.features.augment import Mimic, mimic_counts
+from cgrjax.jobs.cluster import baselines as gmm
+from cgrjax.jobs.cluster import cgrclust, delucs, idelucs
+from cgrjax.scores import matched_accuracy
 from cgrjax.sequences import encode
 
 SMALL_CNN = "--k 5 --channels 4 --width 16 --embedding-size 8 --members 3 --epochs 40 --learning-rate 0.003"

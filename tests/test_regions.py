@@ -14,12 +14,11 @@ from test_fourier import slow_spectra
 import cgrjax
 from cgrjax.configs.classify import Regions
 from cgrjax.features.spectra import fit_background
-from cgrjax.io.regions import read_regions
+from cgrjax.jobs.regions import windows
+from cgrjax.jobs.regions.locate import REGIONS, cut_out, find_16s_regions
+from cgrjax.jobs.regions.result import read_regions
+from cgrjax.jobs.regions.substrings import best_substrings
 from cgrjax.maths.mixture import posteriors
-from cgrjax.methods.regions import windows
-from cgrjax.methods.regions.locate import cut_out, find_16s_regions
-from cgrjax.methods.regions.rrna import REGIONS
-from cgrjax.methods.regions.substrings import best_substrings
 from cgrjax.sequences import decode, encode, join_contigs, reverse_complement
 
 # Where each pair of primers starts in Escherichia coli, from 1.

@@ -17,12 +17,11 @@ import cgrjax
 from cgrjax.configs.cluster import IDeLUCS
 from cgrjax.configs.simulate import Simulation
 from cgrjax.features.words import list_words, word_cells
-from cgrjax.io.newick import from_newick, to_newick
+from cgrjax.io.text import from_newick, to_newick
+from cgrjax.jobs.cluster.report import WORD_LENGTH as K
+from cgrjax.jobs.cluster.report import cluster_page, mean_image, polygon_figure
 from cgrjax.maths.trees import neighbour_joining
 from cgrjax.report import assignments, figures
-from cgrjax.report.cluster import cluster_page
-from cgrjax.report.signatures import K, mean_image
-from cgrjax.report.training import polygon_figure
 from cgrjax.results import Assignments
 from cgrjax.sequences import decode, encode, reverse_complement
 

@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from cgrjax import cgroups, runtime
+from cgrjax import runtime
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
 
 NUMBA = """
 import numba
-from cgrjax.maths.compiled import compile_loop
+from cgrjax.align.kernels import compile_loop
 
 @compile_loop
 def double(x):
@@ -60,8 +60,8 @@ def groups(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(content + "\n")
 
-    monkeypatch.setattr(cgroups, "MEMBERSHIPS", tmp_path / "self")
-    monkeypatch.setattr(cgroups, "MOUNT", tmp_path)
+    monkeypatch.setattr(runtime, "MEMBERSHIPS", tmp_path / "self")
+    monkeypatch.setattr(runtime, "MOUNT", tmp_path)
     monkeypatch.setattr(runtime, "_visible_cores", lambda: 64)
     monkeypatch.delenv("PJRT_NPROC", raising=False)
     runtime._core_quota.cache_clear()
@@ -91,6 +91,6 @@ def test_the_limits_of_control_groups(groups, memberships, files):
 
 
 def test_control_groups_without_limits(groups):
-    assert not [*cgroups.memory_limits(), *cgroups.core_limits()]
+    assert not [*runtime.memory_limits(), *runtime.core_limits()]
     groups("2:cpu,cpuacct:/", VERSION_1 | {"cpu,cpuacct/cpu.cfs_quota_us": "-1"})
     assert runtime.count_cores() == 64

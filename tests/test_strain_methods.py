@@ -13,11 +13,17 @@ from sklearn.neighbors import kneighbors_graph
 import cgrjax
 from cgrjax.configs.simulate import Outbreak
 from cgrjax.configs.strains import Adaptive, Isomap, Spectral
-from cgrjax.maths.columns import entropy, mixture_cut
-from cgrjax.maths.embedding import classical_scaling, geodesics, laplacian_eigenpairs, neighbour_graph
-from cgrjax.maths.hamming import hamming
-from cgrjax.maths.linkage import agglomerate
-from cgrjax.methods.strains.adaptive import copy_weights, split_costs
+from cgrjax.jobs.strains.adaptive import copy_weights, split_costs
+from cgrjax.jobs.strains.embedding import (
+    classical_scaling,
+    entropy,
+    geodesics,
+    laplacian_eigenpairs,
+    mixture_cut,
+    neighbour_graph,
+)
+from cgrjax.jobs.strains.published import hamming
+from cgrjax.maths.trees import agglomerate
 
 METHODS = ["adaptive", "spectral", "isomap", Spectral(laplacian="normalised")]
 RARE = Outbreak((99, 99, 99, 99, 4), length=3000, defining=8, private=3)

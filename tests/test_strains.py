@@ -116,9 +116,9 @@ def test_a_mutation_of_half_a_strain_does_not_define_it():
 
 def test_distances_between_rows_are_scipys():
     rows, _ = cgrjax.simulate(Outbreak((9, 9), length=500, missing=0))
-    header, table = cgrjax.strains(rows).tables["sequence_distances"]
-    expected = 500 * squareform(pdist([list(rows[name].encode()) for name in header[1:]], "hamming"))
-    np.testing.assert_allclose([row[1:] for row in table], expected)
+    table = cgrjax.strains(rows).tables["sequence_distances"]
+    expected = 500 * squareform(pdist([list(rows[name].encode()) for name in table.header[1:]], "hamming"))
+    np.testing.assert_allclose([row[1:] for row in table.rows], expected)
 
 
 @pytest.mark.parametrize("tree", ["upgma", "nj"])

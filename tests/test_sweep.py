@@ -11,8 +11,7 @@ import cgrjax
 from cgrjax.configs.cluster import Contrastive, IDeLUCS
 from cgrjax.configs.simulate import Simulation
 from cgrjax.ensemble import study, trainer
-from cgrjax.maths.stability import adjusted_rand_indices
-from cgrjax.scoring.sweeps import Scorer
+from cgrjax.jobs.cluster.sweep_result import Scorer, adjusted_rand_indices
 
 
 @pytest.fixture(scope="module")

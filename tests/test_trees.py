@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import average, cophenet
 from scipy.spatial.distance import pdist, squareform
 
-from cgrjax.io.newick import to_newick, write_newick
-from cgrjax.maths.linkage import Linkage
-from cgrjax.maths.trees import Tree, from_linkage, neighbour_joining, upgma
+from cgrjax.io.text import to_newick, write_newick
+from cgrjax.maths.trees import Linkage, Tree, from_linkage, neighbour_joining, upgma
 
 
 def path_lengths(tree, n):

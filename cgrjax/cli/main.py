@@ -5,24 +5,31 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NamedTuple
 
 from cgrjax.errors import DataError, UsageError
 
+
+class Command(NamedTuple):
+    module: str
+    """It has a function of the command's name. Only the chosen one is imported, so that `--help` stays quick."""
+    summary: str
+
+
 COMMANDS = {
-    "demo": "Simulate genomes, cluster them and print the score",
-    "cluster": "Group unlabelled sequences",
-    "sweep": "Train many seeds and settings in one vectorised run",
-    "otu": "Cluster barcodes at identity thresholds",
-    "strains": "Find the strains in an alignment, and what defines them",
-    "train": "Fit a classifier to labelled references",
-    "crossval": "Cross-validate classifiers",
-    "regions": "Find the regions that tell classes apart; draw spectrograms",
-    "predict": "Place new sequences with a saved model",
-    "features": "Export word counts, FCGR images, spectra and supervectors",
-    "simulate": "Make labelled test data",
-    "score": "Compare clusters with labels",
+    "demo": Command("cgrjax.cli.cluster", "Simulate genomes, cluster them and print the score"),
+    "cluster": Command("cgrjax.cli.cluster", "Group unlabelled sequences"),
+    "sweep": Command("cgrjax.cli.cluster", "Train many seeds and settings in one vectorised run"),
+    "otu": Command("cgrjax.cli.otu", "Cluster barcodes at identity thresholds"),
+    "strains": Command("cgrjax.cli.strains", "Find the strains in an alignment, and what defines them"),
+    "train": Command("cgrjax.cli.classify", "Fit a classifier to labelled references"),
+    "crossval": Command("cgrjax.cli.classify", "Cross-validate classifiers"),
+    "regions": Command("cgrjax.cli.classify", "Find the regions that tell classes apart; draw spectrograms"),
+    "predict": Command("cgrjax.cli.tools", "Place new sequences with a saved model"),
+    "features": Command("cgrjax.cli.tools", "Export word counts, FCGR images, spectra and supervectors"),
+    "simulate": Command("cgrjax.cli.tools", "Make labelled test data"),
+    "score": Command("cgrjax.cli.tools", "Compare clusters with labels"),
 }
-"""Each has a module here with `run(argv)`. Only the chosen one is imported."""
 
 
 def console() -> int:
@@ -41,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command, *words = list(sys.argv[1:] if argv is None else argv) or [""]
     try:
         if command in COMMANDS:
-            import_module(f"cgrjax.cli.{command}").run(words)
+            getattr(import_module(COMMANDS[command].module), command)(words)
         elif command == "--version":
             from importlib.metadata import version
 
@@ -73,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _usage() -> str:
-    commands = "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+    commands = "\n".join(f"  {name:10}{command.summary}" for name, command in COMMANDS.items())
     return (
         "usage: cgrjax COMMAND [OPTIONS]\n\nGroup and identify DNA sequences.\n\n"
         f"commands:\n{commands}\n\n`cgrjax COMMAND --help` lists a command's options."

@@ -1,3 +1,5 @@
+"""The flags of `otu`."""
+
 from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated
@@ -24,7 +26,7 @@ class Otu(Seeded):
     labels: Labels
 
 
-def run(argv: list[str]) -> None:
+def otu(argv: list[str]) -> None:
     flags, method = parse_with_method("otu", Otu, OTU_METHODS, argv)
     result = cgrjax.otu(
         flags.inputs,

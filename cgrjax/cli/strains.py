@@ -1,3 +1,5 @@
+"""The flags of `strains`."""
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -24,7 +26,7 @@ class Strains(Seeded):
     labels: Labels
 
 
-def run(argv: list[str]) -> None:
+def strains(argv: list[str]) -> None:
     flags, method = parse_with_method("strains", Strains, STRAIN_METHODS, argv)
     result = cgrjax.strains(
         flags.inputs,

@@ -15,7 +15,6 @@ MOST_LANDMARKS = 8192
 @dataclass(frozen=True)
 class ClusterMethod(Settings):
     name: ClassVar[str]
-    """Also the module in `cgrjax.methods` whose `fit` runs it."""
     sweepable: ClassVar[tuple[str, ...]] = ()
     """The settings that change no array's shape, so that `cgrjax sweep` can vary them in one program."""
     finds_count: ClassVar[bool] = False

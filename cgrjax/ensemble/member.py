@@ -11,7 +11,7 @@ import optax
 from flax import linen as nn
 from jax import Array
 
-from cgrjax.maths.networks import Heads
+from cgrjax.ensemble.networks import Heads
 
 
 class Views(NamedTuple):

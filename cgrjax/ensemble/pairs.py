@@ -13,16 +13,15 @@ from jax import Array
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from cgrjax.arrays import Arrays, Floats
+from cgrjax.arrays import Arrays, Floats, chunks
 from cgrjax.ensemble.layout import Footprint, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
+from cgrjax.ensemble.networks import Heads
 from cgrjax.ensemble.study import Plan, Trial
 from cgrjax.ensemble.trainer import Trained, apply_members, member_seeds, snapshot_steps, take
 from cgrjax.ensemble.vote import follow, followed_rows, renumber_like
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.networks import Heads
-from cgrjax.parts import chunks
-from cgrjax.results import Grouping
+from cgrjax.maths.groups import Grouping
 
 SHUFFLE_ROUNDS = 32
 

@@ -19,9 +19,9 @@ from cgrjax.ensemble.checkpoint import Checkpoints, Record, current_checkpoints
 from cgrjax.ensemble.clock import Clock
 from cgrjax.ensemble.layout import BATCH, MEMBERS, Footprint, Layout, gather, plan_layout, spread
 from cgrjax.ensemble.member import Member, Recipe, init_member, train_step
+from cgrjax.ensemble.networks import Heads
 from cgrjax.errors import require
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.networks import Heads
 from cgrjax.runtime import log
 
 MOST_STEPS_AT_ONCE = 1024

@@ -6,8 +6,7 @@ from scipy.special import softmax
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.groups import one_hot
-from cgrjax.maths.kmeans import kmeans
-from cgrjax.maths.points import squared_distances
+from cgrjax.maths.points import kmeans, squared_distances
 
 MOST_FOLLOWED = 256
 

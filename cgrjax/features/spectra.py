@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cgrjax.arrays import Floats
+from cgrjax.arrays import Floats, slices
 from cgrjax.configs.features import Signal, Spectra, Supervectors
 from cgrjax.features.batching import map_batches, map_sequences
 from cgrjax.features.fourier import NUMERIC_MAPS, whole_spectrum, window_spectra
 from cgrjax.maths.devices import pad_rows
 from cgrjax.maths.mixture import Mixture, adapt_means, fit_mixture, start_mixture, sufficient_statistics
-from cgrjax.parts import slices
 from cgrjax.runtime import log
 from cgrjax.sequences import PAD, Codes, split_contigs
 

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
+from cgrjax.arrays import chunks
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.configs.features import Signal, Supervectors, Words
 from cgrjax.features.batching import map_sequences
@@ -25,7 +26,6 @@ from cgrjax.features.words import (
 from cgrjax.maths.devices import map_rows, pad_rows
 from cgrjax.maths.points import unit_rows
 from cgrjax.maths.similarity import BLOCK_ROWS, Block, as_blocks
-from cgrjax.parts import chunks
 from cgrjax.sequences import Codes
 
 SPACED_PATTERNS = ("11011011", "11011011011")

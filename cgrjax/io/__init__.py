@@ -1,1 +1,1 @@
-"""All file access."""
+"""Reading and writing that two jobs or more use."""

@@ -9,7 +9,7 @@ from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import STANDARD_INPUT, PathLike
 from cgrjax.io.ids import SequenceIds, report_respelled
-from cgrjax.io.tables import Table, read_table
+from cgrjax.io.tables import LabelTable, read_table
 from cgrjax.runtime import log
 from cgrjax.sequences import Origin
 
@@ -29,7 +29,7 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
     return read_labels_and_table(source, origin)[0]
 
 
-def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str | None] | None, Table | None]:
+def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str | None] | None, LabelTable | None]:
     """Also the table that holds them, if one does, with its ids spelled as the sequences spell them."""
     if source is None or source == Labels():
         return None, None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from cgrjax.errors import require
-from cgrjax.io.tables import Table
+from cgrjax.io.tables import LabelTable
 from cgrjax.runtime import log
 from cgrjax.sequences import without_size
 
@@ -16,7 +16,7 @@ UNKNOWN = {"na", "n/a", "-", "unknown", "unidentified", "unclassified"}
 
 
 def read_lineages(
-    table: Table | None, labels: Mapping[str, str], columns: Sequence[str] | None = None
+    table: LabelTable | None, labels: Mapping[str, str], columns: Sequence[str] | None = None
 ) -> dict[str, dict[str, str]]:
     """{rank: {label: its ancestor}} from the lowest rank up, given {id: label}.
 

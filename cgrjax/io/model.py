@@ -2,19 +2,30 @@
 
 import json
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from cgrjax.arrays import Arrays
 from cgrjax.errors import DataError
 from cgrjax.io.files import open_output
 from cgrjax.io.text import write_json
-from cgrjax.results import Model
 
 FORMAT_VERSION = 1
 DESCRIPTION, ARRAYS = "model.json", "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    """What `cgrjax predict` needs: arrays plus JSON."""
+
+    kind: str
+    settings: dict[str, Any]
+    arrays: Arrays
 
 
 def write_model(folder: Path, model: Model) -> None:

@@ -8,9 +8,8 @@ from itertools import chain, takewhile
 from pathlib import Path
 
 from cgrjax.errors import DataError
-from cgrjax.io.files import open_input
+from cgrjax.io.files import ZIP_MARK, open_input
 from cgrjax.io.text import unguard_formula
-from cgrjax.io.workbooks import WORKBOOK_MARKS, read_sheets
 
 ID_NAMES = ("sequence_id", "id")
 MOST_TITLE_ROWS = 20
@@ -19,6 +18,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _QIIME_ID_NAME = re.compile(r"#?(sample|feature|otu)[ -]?id", re.IGNORECASE)
 _SPACED_BY_R = re.compile(r'"[^"]*" ("|[-\w.]+( |$))')
 Cells = list[str]
+WORKBOOK_MARKS = (ZIP_MARK, b"\xd0\xcf\x11\xe0")
+"""The first bytes of .xlsx and .ods, and of .xls."""
 
 
 def read_rows(path: Path, headings: Collection[str], ids: Container[str] = ()) -> list[Cells]:
@@ -148,3 +149,25 @@ def _without_open_quote(line: str) -> str:
 def _clean(rows: Iterable[Cells]) -> list[Cells]:
     cleaned = ([unguard_formula(cell) if "'" in cell else cell for cell in map(str.strip, row)] for row in rows)
     return list(filter(any, cleaned))
+
+
+def read_sheets(path: Path, content: bytes) -> list[list[list[str]]]:
+    """The rows of each sheet that is not hidden. A formula gives its saved value."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        return [[list(map(_as_text, row)) for row in sheet.to_python()] for sheet in sheets]
+    except CalamineError as error:
+        raise DataError(f"{path}: this is not a text table, nor a workbook that can be read ({error})") from error
+
+
+def _as_text(cell: object) -> str:
+    """As the spreadsheet would save it in a text table. It holds every number as a float."""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).replace("\xa0", " ")

@@ -16,8 +16,7 @@ from typing import Any
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
-from cgrjax.io.archives import file_on_disk
-from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, listed_results
+from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, file_on_disk, listed_results
 from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.text import ASSIGNMENTS, write_json
 from cgrjax.runtime import count_cores, is_first_host

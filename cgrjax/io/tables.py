@@ -17,7 +17,7 @@ Column = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Table:
+class LabelTable:
     """The rows of a table, with their sequence ids. Every cell is text."""
 
     path: Path
@@ -42,7 +42,7 @@ class Table:
         return cells
 
 
-def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
+def read_table(path: Path, ids: Collection[str] | None = None) -> LabelTable:
     """Read a table whose id column is the one that matches `ids` best; without them, its name or place tells."""
     sequences = SequenceIds(ids or ())
     known = sequences.exact
@@ -72,7 +72,7 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> Table:
     has_header = keys[0] not in known
     names = [cells[0] * has_header or f"column {columns.index(cells) + 1}" for cells in others]
     body = list(zip(keys, *others, strict=True))[has_header:]
-    return Table(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
+    return LabelTable(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
 
 
 def _find_ids(path: Path, columns: list[Column], known: set[str], as_ids: Callable[[Column], Column]) -> Column:

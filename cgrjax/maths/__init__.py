@@ -1,1 +1,1 @@
-"""Networks, losses, graphs and trees, free of sequences and files."""
+"""Groups, trees, graphs and mixtures that two jobs or more use. They know no sequences and no files."""

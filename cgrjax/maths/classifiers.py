@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 import scipy
 
-from cgrjax.arrays import Arrays, Floats, Ints
+from cgrjax.arrays import Arrays, Floats, Ints, slices
 from cgrjax.configs.classify import ClassifierName
 from cgrjax.maths.points import squared_distances
-from cgrjax.parts import slices
 
 NUM_SUBSPACES, SUBSPACE_SIZE = 30, 74
 BLOCK_VALUES = 1 << 22

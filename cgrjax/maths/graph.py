@@ -4,8 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from cgrjax.arrays import Floats
-from cgrjax.maths.kmeans import KMeansFit, kmeans
-from cgrjax.maths.points import unit_rows
+from cgrjax.maths.points import KMeansFit, kmeans, unit_rows
 
 
 def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:

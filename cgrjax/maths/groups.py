@@ -1,11 +1,51 @@
 """Partitions, as an array [n] that holds the group of each item."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Ints
+from cgrjax.arrays import Floats, Ints
+
+History = dict[str, Floats]
+"""{a stage of training: the networks' mean probabilities [some sequences, groups]}"""
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A clustering method's answer for the n sequences that it was given."""
+
+    groups: Ints
+    """[n], from 0; -1 for a sequence that fits no group."""
+    confidence: Floats
+    """[n], from 0 to 1."""
+    member_groups: Ints | None = None
+    """[members, n]: each member's own answer, in the numbering of `groups`."""
+    losses: Floats | None = None
+    """[members, steps]"""
+    member_probabilities: Floats | None = None
+    """[members, n, K], each member in its own numbering."""
+    history: History | None = None
+
+    def stability(self) -> Floats:
+        """[K]: the mean Jaccard overlap of each group with the members' versions of it."""
+        assert self.member_groups is not None
+        overlaps = []
+        for group in range(self.groups.max() + 1):
+            voted, own = self.groups == group, self.member_groups == group
+            overlaps.append(((voted & own).sum(axis=1) / np.maximum((voted | own).sum(axis=1), 1)).mean())
+        return np.array(overlaps)
+
+    def without_empty_groups(self) -> "Grouping":
+        used = np.unique(self.groups[self.groups >= 0])
+
+        def renumber(groups: Ints) -> Ints:
+            return np.where(np.isin(groups, used), np.searchsorted(used, groups), -1)
+
+        members = None if self.member_groups is None else renumber(self.member_groups)
+        history = self.history and {stage: table[:, used] for stage, table in self.history.items()}
+        return replace(self, groups=renumber(self.groups), member_groups=members, history=history)
 
 
 def one_hot(groups: Ints, num_clusters: int) -> NDArray[np.float32]:
@@ -63,3 +103,26 @@ def take_turns(groups: Ints, most: int | None) -> Ints:
     array([0, 3, 1])
     """
     return np.argsort(rank_in_group(groups), kind="stable")[:most]
+
+
+def make_folds(classes: Ints, num_folds: int, groups: Ints | None = None) -> Ints:
+    """The fold [n] of rows that are in random order. Classes are spread evenly, and no group is split."""
+    groups = np.arange(len(classes)) if groups is None else groups
+    shares, sizes = np.zeros((num_folds, classes.max() + 1)), np.zeros(num_folds)
+    class_sizes, folds = np.bincount(classes), np.empty(len(classes), np.intp)
+    for rows in sorted(list_groups(groups), key=len, reverse=True):
+        own = classes[rows]
+        folds[rows] = fold = np.lexsort((sizes, shares[:, own].sum(axis=1)))[0]
+        np.add.at(shares[fold], own, 1 / class_sizes[own])
+        sizes[fold] += len(rows)
+    return folds
+
+
+def number_by_size(groups: Ints, weights: NDArray[Any] | None = None) -> Ints:
+    """The number of each group [max + 1]: from 1 by falling size, ties in the groups' own order.
+
+    >>> number_by_size(np.array([0, 1, 1, -1, 2]))
+    array([2, 1, 3])
+    """
+    sizes = np.bincount(groups[groups >= 0], None if weights is None else weights[groups >= 0])
+    return np.argsort(np.argsort(-sizes, kind="stable")) + 1

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from cgrjax.arrays import Floats
 from cgrjax.maths.devices import AXIS, local_mesh
-from cgrjax.maths.kmeans import kmeans
+from cgrjax.maths.points import kmeans
 
 CHUNK_ROWS = 512
 """The points of one step. They stay in the cache, and nothing else grows with the number of points."""

@@ -9,9 +9,8 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats
+from cgrjax.arrays import Floats, slices
 from cgrjax.maths.devices import pad_rows
-from cgrjax.parts import slices
 
 BLOCK_ROWS = 128
 """Larger blocks are too large for the allocator to reuse, and mapping them afresh costs more than it saves."""

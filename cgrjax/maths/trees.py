@@ -1,11 +1,161 @@
-"""Trees with branch lengths, built from distances."""
+"""Join items into a tree, cut it into groups, and give its branches lengths."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.maths.linkage import Linkage, agglomerate
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """A binary tree of n leaves, as its joins from first to last. Join j makes node n + j, as in SciPy."""
+
+    children: Ints
+    """[n - 1, 2]"""
+    costs: Floats
+    """[n - 1], rising."""
+
+    @property
+    def num_leaves(self) -> int:
+        return len(self.children) + 1
+
+    def cut(self, count: int) -> Ints:
+        """The group [n] of each leaf, from 0, once the last `count - 1` joins are undone."""
+        return self.undo(np.arange(len(self.children)) >= self.num_leaves - count)
+
+    def undo(self, undone: NDArray[np.bool_]) -> Ints:
+        """The group [n] of each leaf, once the second child of each of these joins [n - 1] is cut off."""
+        n = self.num_leaves
+        groups = [0] * (2 * n - 1)
+        new_groups = undone.cumsum().tolist()
+        for join, (first, second) in reversed(list(enumerate(self.children.tolist()))):
+            groups[first] = groups[n + join]
+            groups[second] = new_groups[join] if undone[join] else groups[n + join]
+        return np.array(groups[:n])
+
+    def tops(self, count: int) -> Ints:
+        """The highest node [count] of each group of `cut(count)`."""
+        n = self.num_leaves
+        nodes = np.append(self.children[n - count :], 2 * n - 2)
+        nodes = nodes[nodes < 2 * n - count]
+        return nodes[np.argsort(self.cut(count)[self.order[self.spans[nodes, 0]]])]
+
+    def with_outgroups(self, count: int) -> "Linkage":
+        """With so many more leaves, which join one by one above the root."""
+        n = self.num_leaves
+        children = np.where(self.children < n, self.children, self.children + count)
+        old_root = 2 * n - 2 + count if n > 1 else 0
+        roots = np.append(old_root, 2 * n - 1 + count + np.arange(count))[:count]
+        added = np.column_stack([roots, n + np.arange(count)])
+        return Linkage(np.vstack([children, added]), np.append(self.costs, np.full(count, np.inf)))
+
+    def totals(self, values: NDArray[Any]) -> NDArray[Any]:
+        """The sum [2n - 1, ...] under each node of the leaves' values [n, ...]."""
+        sums = np.cumsum(values[self.order], axis=0)
+        sums = np.concatenate([np.zeros_like(sums[:1]), sums])
+        return sums[self.spans[:, 1]] - sums[self.spans[:, 0]]
+
+    @cached_property
+    def spans(self) -> Ints:
+        """[2n - 1, 2]: where each node's leaves start and stop in `order`."""
+        n = self.num_leaves
+        pairs = self.children.tolist()
+        sizes = [1] * n
+        for first, second in pairs:
+            sizes.append(sizes[first] + sizes[second])
+        starts = [0] * len(sizes)
+        for join, (first, second) in reversed(list(enumerate(pairs))):
+            starts[first] = starts[n + join]
+            starts[second] = starts[first] + sizes[first]
+        return np.column_stack([starts, np.add(starts, sizes)])
+
+    @cached_property
+    def order(self) -> Ints:
+        """The leaves [n] from left to right."""
+        return np.argsort(self.spans[: self.num_leaves, 0])
+
+    @cached_property
+    def sides(self) -> list[tuple[slice, slice]]:
+        """For each join, the parts of `order` under its two children."""
+        return [(slice(*first), slice(*second)) for first, second in self.spans[self.children].tolist()]
+
+    def shared_levels(self) -> NDArray[np.uint16]:
+        """[n, n]: the most groups that the tree can be cut into with two leaves still in one."""
+        n = self.num_leaves
+        levels = np.full((n, n), n, np.uint16)
+        for join, (first, second) in enumerate(self.sides):
+            levels[first, second] = levels[second, first] = n - 1 - join
+        return submatrix(levels, self.spans[:n, 0])
+
+    def between(self, distances: Floats) -> Floats:
+        """The mean [n - 1] of the distances [n, n] between the two sides of each join."""
+        ordered = submatrix(distances, self.order)
+        return np.array([ordered[sides].mean() for sides in self.sides])
+
+
+def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_weight: float = 0) -> Linkage:
+    """Average linkage on distances [n, n], with each item counted by its weight [n]. The heavier child comes first.
+
+    Groups of weights a and b cost their mean distance times (ab / (a + b)) ** size_weight, so light ones join sooner.
+    No library's linkage takes weights. A join never lowers a cost, so a chain of nearest neighbours finds them all.
+    """
+    n = len(distances)
+    # Writing a column is slow where the rows lie a power of two apart.
+    means = np.empty((n, n | 1), distances.dtype)[:, :n]
+    means[:] = distances
+    np.fill_diagonal(means, np.inf)
+    lightness = 1 / np.asarray(np.ones(n) if weights is None else weights, distances.dtype)
+    closed = np.zeros(n, distances.dtype)
+    nodes = list(range(n))
+    children, costs = np.zeros((n - 1, 2), np.intp), np.zeros(2 * n - 1)
+    chain = [0]
+    for join in range(n - 1):
+        while True:
+            row = means[chain[-1]] + closed
+            if size_weight:
+                row *= (lightness + lightness[chain[-1]]) ** -size_weight
+            nearest = int(row.argmin())
+            if len(chain) > 1 and (row[chain[-2]] <= row[nearest] or nearest in chain):
+                break
+            chain.append(nearest)
+        cost = row[chain[-2]]
+        heavy, light = sorted([chain.pop(), chain.pop()], key=lightness.__getitem__)
+        children[join] = nodes[heavy], nodes[light]
+        costs[n + join] = max(cost, costs[nodes[heavy]], costs[nodes[light]])  # in spite of rounding
+        share = lightness[heavy] / (lightness[heavy] + lightness[light])
+        means[heavy] = means[:, heavy] = (1 - share) * means[heavy] + share * means[light]
+        lightness[heavy] *= 1 - share
+        closed[light] = np.inf
+        nodes[heavy] = n + join
+        chain = chain or [heavy]
+    return by_cost(children, costs[n:])
+
+
+def by_cost(children: Ints, costs: Floats) -> Linkage:
+    """The tree with its joins [n - 1, 2] put in the order of their costs. None may cost more than its parent."""
+    n = len(children) + 1
+    order = np.argsort(costs, kind="stable")
+    renumbered = np.append(np.arange(n), n + np.argsort(order))
+    return Linkage(renumbered[children[order]], costs[order])
+
+
+def count_together(levels: NDArray[np.uint16], num_leaves: int, weights: Floats | None = None) -> NDArray[Any]:
+    """For 1 to n groups [n]: how many of some pairs are in one group, given their `shared_levels` and weights."""
+    return np.bincount(levels.ravel(), weights, num_leaves + 1)[:0:-1].cumsum()[::-1]
+
+
+def copy_likeness(distances: Floats, half_distance: float) -> Floats:
+    """How far two items count as copies of each other: 1 if they are equal, and 1/2 at `half_distance`."""
+    return 1 / (1 + np.square(distances / half_distance))
+
+
+def submatrix(matrix: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """These rows [r], and the same columns, of [..., n, n]."""
+    return matrix.take(rows, axis=-2).take(rows, axis=-1)
 
 
 class Tree(NamedTuple):

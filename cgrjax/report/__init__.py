@@ -1,1 +1,1 @@
-"""`report.html`: a page builder, figure helpers, and a module that describes each command's result."""
+"""`report.html`: the page builder, and the figures that several jobs use."""

@@ -9,7 +9,7 @@ from cgrjax.arrays import Ints
 from cgrjax.report import figures
 from cgrjax.report.figures import axis, bars, hover, named_axis, plot
 from cgrjax.report.page import MOST_ROWS, Check, Figure, Table, shorten
-from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.results import UNASSIGNED, Assignments, count
 
 SURE = 0.7
 """An answer of less confidence is called doubtful."""
@@ -17,10 +17,6 @@ MOST_NAMES = 30
 OTHERS = "(all others)"
 
 Labels = Sequence[str | None] | None
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(share: float) -> str:

@@ -1,0 +1,169 @@
+"""The word index, which proposes the pairs that are worth aligning."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.align.distances import FAR, Gauge, Rows, Ruler, may_overlap
+from cgrjax.align.kernels import kernel
+from cgrjax.align.packing import Packed
+from cgrjax.arrays import in_threads, slices
+
+MAX_BUCKET_BITS = 22
+BUDGET = 8192
+"""Entries of the index that one look for neighbours may read."""
+SHRINK = 8
+"""Each further look is among this many times fewer sequences."""
+
+
+class Index(NamedTuple):
+    """Which members hold each word. A member is a place in `rows`."""
+
+    rows: Rows
+    starts: NDArray[np.int64]
+    """[buckets]"""
+    sizes: NDArray[np.int32]
+    """[buckets]"""
+    holders: NDArray[np.int32]
+    """The members of each bucket in turn, in rising order."""
+
+
+class Tally(NamedTuple):
+    """One thread's count of the words that members share with a query."""
+
+    shared: NDArray[np.int32]
+    """[members]; whoever reads a count sets it back to zero."""
+    touched: NDArray[np.int32]
+    """The members whose count is not zero."""
+    sizes: NDArray[np.int32]
+    """The size of the bucket of each of the query's words."""
+
+
+def make_index(packed: Packed, rows: Rows) -> Index:
+    """An empty index with room for `rows`."""
+    entries = int((packed.word_starts[rows + 1] - packed.word_starts[rows]).sum())
+    sizes = np.zeros(1 << min(entries.bit_length(), MAX_BUCKET_BITS), np.int32)
+    index = Index(rows, np.empty(len(sizes), np.int64), sizes, np.empty(entries, np.int32))
+    _make_room(packed, index)
+    return index
+
+
+def make_tally(index: Index) -> Tally:
+    members = len(index.rows)
+    return Tally(np.zeros(members, np.int32), np.empty(members + 1, np.int32), np.empty(1 << 15, np.int32))
+
+
+@kernel
+def _make_room(packed: Packed, index: Index) -> None:
+    for row in index.rows:
+        for word in range(packed.word_starts[row], packed.word_starts[row + 1]):
+            index.sizes[packed.words[word] & (len(index.sizes) - 1)] += 1
+    start = 0
+    for bucket in range(len(index.sizes)):
+        index.starts[bucket], index.sizes[bucket], start = start, 0, start + index.sizes[bucket]
+
+
+@kernel
+def add_members(packed: Packed, index: Index, start: int, stop: int) -> None:
+    for member in range(start, stop):
+        for word in range(packed.word_starts[index.rows[member]], packed.word_starts[index.rows[member] + 1]):
+            bucket = packed.words[word] & (len(index.sizes) - 1)
+            end = index.starts[bucket] + index.sizes[bucket]
+            if index.sizes[bucket] == 0 or index.holders[end - 1] != member:
+                index.holders[end] = member
+                index.sizes[bucket] += 1
+
+
+@kernel
+def count_shared(
+    packed: Packed, index: Index, tally: Tally, query: int, limit: int, spared: int, budget: float
+) -> tuple[int, int]:
+    """Tally the members below `limit`. Returns how many were touched, and how many words were left unread.
+
+    Words are read from the rarest up, until `spared` are left or their buckets hold more than `budget` entries.
+    So a conserved stretch such as the 5.8S gene, which would propose every pair, is not read.
+    """
+    first, mask = packed.word_starts[query], len(index.sizes) - 1
+    unread = num_words = packed.word_starts[query + 1] - first
+    for word in range(num_words):
+        tally.sizes[word] = index.sizes[packed.words[first + word] & mask]
+    count, smallest = 0, 0
+    while unread > spared:
+        for word in range(num_words):
+            size = tally.sizes[word]
+            if smallest <= size <= 2 * smallest:
+                budget -= size
+                if budget < 0 or unread == spared:
+                    return count, unread
+                unread -= 1
+                start = index.starts[packed.words[first + word] & mask]
+                for entry in range(start, start + size):
+                    member = np.uint32(index.holders[np.uint64(entry)])
+                    if member >= limit:
+                        break
+                    tally.touched[np.uint64(count)] = member
+                    count += tally.shared[member] == 0
+                    tally.shared[member] += 1
+        smallest = 2 * smallest + 1
+    return count, unread
+
+
+def find_neighbours(
+    ruler: Ruler, queries: Rows, limits: Rows, radius: int, keep: int
+) -> tuple[Rows, Rows, NDArray[np.int64]]:
+    """Links (query, row, distance) to a few of the rows below each query's limit: those that share most words.
+
+    The rows must be in random order. Where a query has too many relatives to read half of its words within
+    the budget, it looks again among fewer rows. So time and memory grow with the queries alone.
+    """
+    index = make_index(ruler.packed, np.arange(limits.max(initial=0)))
+    add_members(ruler.packed, index, 0, len(index.rows))
+    looks = len(index.rows).bit_length() // 3 + 1
+
+    def propose(part: slice) -> NDArray[np.int64]:
+        best = np.zeros((len(queries[part]), looks, keep), np.int64)
+        _propose(ruler.gauge, index, make_tally(index), queries[part], limits[part], radius, best)
+        pairs = np.sort((queries[part, None, None] * len(ruler) + _to_member(best))[best > 0])
+        return pairs[np.diff(pairs, prepend=-1) > 0]
+
+    pairs = np.concatenate(in_threads("Searching", propose, slices(len(queries), 256)))
+    firsts, seconds = np.divmod(pairs, len(ruler))
+    ruler.comparisons += len(firsts)
+    distances = ruler.distances(firsts, seconds, radius)
+    linked = distances <= radius
+    return firsts[linked], seconds[linked], distances[linked]
+
+
+def find_nearest(ruler: Ruler, known: int, radius: int, keep: int) -> tuple[Rows, NDArray[np.int64]]:
+    """For each row after the `known` ones, the nearest of those and its distance; FAR if none is within `radius`."""
+    queries = np.arange(known, len(ruler))
+    firsts, seconds, distances = find_neighbours(ruler, queries, np.full(len(queries), known), radius, keep)
+    best = np.full(len(queries), FAR * known)
+    np.minimum.at(best, firsts - known, distances * known + seconds)
+    return best % known, best // known
+
+
+def _to_member(ranks: NDArray[np.int64]) -> NDArray[np.int64]:
+    return ~ranks & 0xFFFFFFFF
+
+
+@kernel
+def _propose(gauge: Gauge, index: Index, tally: Tally, queries: Rows, limits: Rows, radius: int, best: NDArray) -> None:
+    """Fill `best` [queries, looks, keep] with ranks: the shared words, and below them the member, inverted."""
+    packed = gauge.packed
+    for place in range(len(queries)):
+        query, limit = queries[place], limits[place]
+        for look in range(best.shape[1]):
+            budget = BUDGET * len(index.rows) / max(limit, 1)
+            count, unread = count_shared(packed, index, tally, query, limit, np.int64(0), budget)
+            for touched in range(count):
+                member = np.int64(tally.touched[touched])
+                rank, tally.shared[member] = (tally.shared[member] << 32) | (~member & 0xFFFFFFFF), 0
+                if rank > best[place, look, -1] and may_overlap(gauge, query, member, radius):
+                    for slot in range(best.shape[2]):
+                        kept = best[place, look, slot]
+                        best[place, look, slot], rank = max(kept, rank), min(kept, rank)
+            if 2 * unread <= packed.word_starts[query + 1] - packed.word_starts[query]:
+                break
+            limit //= SHRINK

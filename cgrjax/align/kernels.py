@@ -1,0 +1,59 @@
+"""Numba, for the few hot loops that no library covers."""
+
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+
+from cgrjax.runtime import cache_folder
+
+
+class _Cache(FunctionCache):
+    """A damaged file or a full disk only costs time."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling a damaged file can raise anything
+            self.disable()  # saving reads the index too, so it stays off unless that can be emptied
+            with suppress(OSError):
+                self.flush()
+                self.enable()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+
+def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile once for all runs. The result lets other threads run beside it."""
+    compiled = numba.njit(nogil=True, **options)(function)
+    config: Any = numba.config
+    users_folder = config.CACHE_DIR
+    config.CACHE_DIR = users_folder or str(cache_folder("numba"))
+    try:
+        with suppress(RuntimeError):  # no folder can take the cache
+            compiled._cache = _Cache(function)  # what `cache=True` does, with Numba's own class
+    finally:
+        config.CACHE_DIR = users_folder  # the user's own functions stay where they were
+    return compiled
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A kernel allocates nothing, so it can do without the reference counts that threads would contend for."""
+    function.__qualname__ += (
+        f"_{_edition(Path(__file__).parent):x}_{_edition(Path(function.__code__.co_filename).parent):x}"
+    )
+    return compile_loop(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+
+
+@cache
+def _edition(folder: Path) -> int:
+    """Numba renews a cached kernel when its own file changes, but not when that of a kernel which it calls does."""
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))

@@ -1,0 +1,189 @@
+"""`cgrjax train` and `cgrjax crossval`: fit a classifier to labelled references, test it, and name new sequences."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from cgrjax.arrays import Ints
+from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, ClassifyMethod, Signature
+from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
+from cgrjax.errors import DataError, require
+from cgrjax.io.files import PathLike
+from cgrjax.io.labels import LabelSource
+from cgrjax.io.model import Model
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.io.sequences import read_sequences
+from cgrjax.jobs.classify.answers import Answer, Taxonomy, give_answers
+from cgrjax.jobs.classify.model import Classifier, fit
+from cgrjax.jobs.classify.references import (
+    References,
+    as_assignments,
+    check_groups,
+    evaluate,
+    find_copies,
+    read_references,
+)
+from cgrjax.jobs.classify.report import classify_page
+from cgrjax.jobs.classify.result import Evaluation, score_folds
+from cgrjax.jobs.classify.validation import cross_validate, draw_folds
+from cgrjax.maths.groups import count_subgroups
+from cgrjax.report.page import write_report
+from cgrjax.results import UNASSIGNED, Assignments, Table
+from cgrjax.runtime import log
+from cgrjax.sequences import Codes, Sequences, why_unusable
+
+ALONE = "held out, and no other reference has its label, copies aside"
+MIN_IDENTITY = 0.8
+
+
+def train(
+    inputs: Inputs | Sequences,
+    labels: LabelSource,
+    *,
+    method: str | ClassifyMethod = Signature.name,
+    lineage: Sequence[str] | None = None,
+    per_file: bool = False,
+    seed: int = DEFAULT_SEED,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Evaluation:
+    """Fit a classifier. Returns the answer for each reference when it is held out, and for each unlabelled input.
+
+    Args:
+        inputs: files, folders, or {id: letters}.
+        labels: a table or {id: label}.
+        method: a method's name, or its settings from `cgrjax.configs.classify`.
+        lineage: the table's columns of higher ranks, lowest first; by default, those that are named after a rank.
+        per_file: treat each file as one genome in several contigs.
+        seed: the same seed gives the same result.
+        out: a folder for the results and the model, which `predict` reads.
+        force: replace the results that `out` holds.
+    """
+    config = choose_method(method, CLASSIFY_METHODS)
+    check_seed(seed)
+    run = Run("train", out, force=force, method=config, lineage=lineage, per_file=per_file, seed=seed)
+    references = read_references(inputs, labels, lineage, per_file=per_file)
+    sequences, taxonomy = references.sequences, references.taxonomy
+    run.has_read(sequences.files, labels)
+    classes = references.classes
+    copies = find_copies(references.codes, classes)
+    classifier, verdicts = fit(references.codes, classes, copies, taxonomy.numbers(), config, seed)
+    others = sorted(set(range(len(sequences))) - set(references.rows))
+    named = _name(classifier, taxonomy, config, [sequences.codes[row] for row in others])
+    for row, answer in zip(others, named, strict=True):
+        references.answers[row] = answer
+    held_out = give_answers(verdicts, taxonomy, config)
+    for row in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
+        note = "; ".join(filter(None, [ALONE, held_out[row].note]))
+        held_out[row] = held_out[row]._replace(note=note)
+    result = evaluate(references, held_out, copies)
+    run.lap("train")
+    settings = {"method": config.name, "config": asdict(config), **taxonomy._asdict()}
+    result = replace(result, model=Model("train", settings, classifier.to_arrays()))
+    if run.out:
+        with run.saving(scores=result.scores, copies=result.num_copies) as folder:
+            result.write(folder)
+            write_report(run, folder, classify_page, result)
+    return result
+
+
+def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
+    try:
+        config = CLASSIFY_METHODS[model.settings["method"]](**model.settings["config"])
+        taxonomy = Taxonomy(model.settings["ranks"], model.settings["lineages"])
+        classifier = Classifier.from_arrays(model.arrays, config)
+    except (KeyError, TypeError) as error:
+        raise DataError(f"the model is damaged, or from a newer cgrjax ({error})") from error
+    sequences = read_sequences(inputs, per_file=per_file)
+    return as_assignments(sequences.ids, _name(classifier, taxonomy, config, sequences.codes)), sequences.files
+
+
+def _name(
+    classifier: Classifier, taxonomy: Taxonomy, config: ClassifyMethod, sequences: Sequence[Codes]
+) -> list[Answer]:
+    notes = list(map(why_unusable, sequences))
+    usable = [codes for codes, note in zip(sequences, notes, strict=True) if not note]
+    answers = iter(give_answers(classifier.judge(usable), taxonomy, config) if usable else ())
+    return [Answer(UNASSIGNED, 0.0, note) if note else next(answers) for note in notes]
+
+
+def crossval(
+    inputs: Inputs | Sequences,
+    labels: LabelSource,
+    *,
+    method: str | ClassifyMethod = Signature.name,
+    folds: int = DEFAULT_FOLDS,
+    identity: float | None = None,
+    lineage: Sequence[str] | None = None,
+    per_file: bool = False,
+    seed: int = DEFAULT_SEED,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Evaluation:
+    """Cross-validate a classifier in random folds that keep near copies together.
+
+    `specgmm` and `mldsp` also compare the paper's six classifiers.
+    With `identity`, it is done a second time, in folds that keep together all sequences so alike; the scores and
+    `tables["metrics"]` then hold both. The other arguments are those of `train`.
+    """
+    config = choose_method(method, CLASSIFY_METHODS)
+    check_seed(seed)
+    require(folds >= 2, f"--folds must be at least 2, not {folds}")
+    if identity is not None:
+        hint = f"; say {identity / 100:g}" if 1 < identity <= 100 else ""
+        require(MIN_IDENTITY <= identity <= 1, f"--identity is a share from {MIN_IDENTITY} to 1{hint}")
+    settings = {"folds": folds, "identity": identity, "lineage": lineage, "per_file": per_file, "seed": seed}
+    run = Run("crossval", out, force=force, method=config, **settings)
+    references = read_references(inputs, labels, lineage, per_file=per_file)
+    run.has_read(references.sequences.files, labels)
+    copies = find_copies(references.codes, references.classes)
+    splits = {"random": split(references, copies, folds, seed)}
+    if identity is not None:
+        splits["separated"] = split(references, copies, folds, seed, identity)
+    result, *others = (_validate(references, copies, kind, numbers, config, seed) for kind, numbers in splits.items())
+    for separated in others:
+        result.scores[f"accuracy with folds apart at {identity:g}"] = separated.scores["accuracy"]
+        for name in ("metrics", "folds"):
+            table = result.tables[name]
+            result.tables[name] = Table(table.header, [*table.rows, *separated.tables[name].rows])
+    run.lap("crossval")
+    if run.out:
+        with run.saving(scores=result.scores, copies=result.num_copies) as folder:
+            result.write(folder)
+            write_report(run, folder, classify_page, result)
+    return result
+
+
+def split(references: References, copies: Ints, num_folds: int, seed: int, identity: float | None = None) -> Ints:
+    """The fold of each reference."""
+    groups = copies
+    check_groups(copies, num_folds)
+    if identity is not None:
+        from cgrjax.jobs.classify.copies import group_by_identity
+
+        groups = group_by_identity(references.codes, identity, copies)
+        what = f"groups of sequences at identity {identity:g}"
+        log.info(f"There are {groups.max() + 1:,} {what}; the largest has {np.bincount(groups).max():,}.")
+        check_groups(groups, num_folds, what)
+    return draw_folds(references.codes, references.classes, num_folds, seed, groups)
+
+
+def _validate(
+    references: References, copies: Ints, kind: str, folds: Ints, config: ClassifyMethod, seed: int
+) -> Evaluation:
+    classes, taxonomy = references.classes, references.taxonomy
+    verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.numbers(), folds, config, seed)
+    answers = give_answers(verdicts, taxonomy, config)
+    result = evaluate(references, answers, copies)
+    compared = {config.name: np.array([answer.best if answer.rank == 0 else -1 for answer in answers]), **compared}
+    result.tables["metrics"] = Table.of(
+        {"folds": kind, "classifier": name, **score_folds(classes, said, folds)} for name, said in compared.items()
+    ).rounded()
+    result.tables["folds"] = Table.of(
+        {"folds": kind, "sequence_id": references.sequences.ids[row], "fold": fold + 1, "answer": answer.name}
+        for row, fold, answer in zip(references.rows, folds.tolist(), answers, strict=True)
+    )
+    return result

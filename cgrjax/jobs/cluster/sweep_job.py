@@ -1,0 +1,127 @@
+"""`cgrjax sweep`: many seeds and settings of a neural method, trained as one vectorised program."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive
+from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
+from cgrjax.configs.sweep import Grid, grid_points
+from cgrjax.ensemble.hosts import resumable
+from cgrjax.ensemble.study import Trial, run_trials
+from cgrjax.ensemble.vote import renumber_like
+from cgrjax.errors import require
+from cgrjax.io.files import PathLike
+from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.io.sequences import read_sequences
+from cgrjax.jobs.cluster.extend import extend
+from cgrjax.jobs.cluster.job import Usable, sample_collection
+from cgrjax.jobs.cluster.methods import network_of
+from cgrjax.jobs.cluster.partition import Partition, partition
+from cgrjax.jobs.cluster.sweep_report import sweep_page
+from cgrjax.jobs.cluster.sweep_result import Outcome, Scorer, Sweep, spread_rows, stable_rows
+from cgrjax.maths.groups import number_by_size, one_hot
+from cgrjax.report.page import write_report
+from cgrjax.results import Assignments, Row
+from cgrjax.runtime import cache_compilations
+from cgrjax.sequences import Sequences
+
+
+def sweep(
+    inputs: Inputs | Sequences,
+    num_clusters: int,
+    *,
+    seeds: int,
+    grid: Grid | None = None,
+    method: str | ClusterMethod = Contrastive.name,
+    labels: LabelSource = None,
+    per_file: bool = False,
+    seed: int = DEFAULT_SEED,
+    out: PathLike | None = None,
+    force: bool = False,
+    checkpoint_every: float = CHECKPOINT_SECONDS,
+) -> Sweep:
+    """Train an ensemble for every seed at every point of a grid. Each is what `cluster` gives with that seed.
+
+    Args:
+        inputs: files, folders, or {id: letters}.
+        num_clusters: how many clusters to make.
+        seeds: how many seeds, counted up from `seed`.
+        grid: {setting: values}, for any of the method's `sweepable` settings.
+        method: a neural method's name, or its settings from `cgrjax.configs.cluster`.
+        labels: a table or {id: label}. They only score the result.
+        per_file: treat each file as one genome in several contigs.
+        seed: the first seed.
+        out: a folder for the tables.
+        force: replace the results that `out` holds.
+        checkpoint_every: seconds between checkpoints in `out`, from which the same call resumes.
+    """
+    config, grid = choose_method(method, CLUSTER_METHODS), dict(grid or {})
+    points = grid_points(config, grid, seeds)
+    require(num_clusters > 1, f"a sweep needs --clusters of at least 2, not {num_clusters}")
+    check_seed(seed)
+    check_seed(seed + seeds - 1)
+    settings = {"num_clusters": num_clusters, "seeds": seeds, "grid": grid, "per_file": per_file, "seed": seed}
+    run = Run("sweep", out, force=force, method=config, **settings)
+    usable = Usable(read_sequences(inputs, per_file=per_file))
+    scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
+    run.has_read(usable.sequences.files, labels)
+    with resumable(run, usable.sequences.codes, every=checkpoint_every):
+        trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]
+        outcomes, rows, spread, candidates = _outcomes(usable, num_clusters, trials, scorer), [], [], []
+        for number, point in enumerate(points, 1):
+            own = list(islice(outcomes, seeds))
+            key = {"setting": number} | {name: getattr(point, name) for name in grid}
+            table = stable_rows(own, seed)
+            rows += [key | row for row in table]
+            spread += [key | row for row in spread_rows(table)]
+            candidates.append(_most_typical(usable, own, table, number))
+        _, chosen, assignments = max(candidates, key=lambda candidate: candidate[0])
+        result = Sweep(rows, spread, chosen, assignments)
+        run.lap("sweep")
+        if run.out:
+            with run.saving(chosen=chosen) as folder:
+                result.write(folder)
+                write_report(run, folder, sweep_page, result, scorer.labels)
+    return result
+
+
+def _outcomes(usable: Usable, num_clusters: int, trials: list[Trial], scorer: Scorer) -> Iterator[Outcome]:
+    (distinct, places), (config, seed) = usable.distinct(num_clusters), trials[0]
+    cache_compilations()
+    method = network_of(config)
+    if isinstance(config, Contrastive):
+        collection = sample_collection(distinct, places, np.full(len(distinct), -1), config.landmarks, num_clusters)
+        for hierarchy in run_trials(method.study(collection.landmarks_by(config.features, seed)), trials):
+            yield _tree_outcome(partition(collection, hierarchy, num_clusters), scorer)
+    else:
+        for grouping in run_trials(method.study(usable.codes, num_clusters, config), trials):
+            yield scorer.outcome(grouping.groups, grouping.member_probabilities, grouping.losses)
+
+
+def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
+    """An ensemble places the other sequences as `cluster` does. Its members answer for them by a landmark nearby."""
+    assert cut.hierarchy.losses is not None
+    landmarks = cut.collection.own_landmarks()
+    groups = cut.groups[landmarks]
+    if landmarks.min() < 0:
+        extended = extend(cut, np.ones(len(cut.groups)), max(cut.offered_levels()))
+        groups, landmarks = extended.placed.groups, extended.landmark_of()
+    members = np.array([tree.cut(cut.count)[landmarks] for tree in cut.hierarchy.members])
+    return scorer.outcome(groups, one_hot(members, cut.count), cut.hierarchy.losses)
+
+
+def _most_typical(
+    usable: Usable, outcomes: list[Outcome], table: list[Row], setting: int
+) -> tuple[float, Row, Assignments]:
+    """A setting's stability, and its ensemble that agrees most with the others. Their agreement is its confidence."""
+    ensembles = [row for row in table if row["kind"] == "ensemble"]
+    stabilities = [row["stability"] or 0 for row in ensembles]
+    best = int(np.argmax(stabilities))
+    groups = outcomes[best].groups[0]
+    confidence = np.mean([renumber_like(outcome.groups[0], groups) == groups for outcome in outcomes], axis=0)
+    assignments = usable.assign(groups, confidence * (groups >= 0), number_by_size(groups))
+    return float(np.mean(stabilities)), {"setting": setting, "seed": ensembles[best]["seed"]}, assignments

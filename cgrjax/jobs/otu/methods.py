@@ -1,0 +1,75 @@
+"""Run any of the methods at one threshold or several."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.align.distances import Rows, Ruler, to_radius, widen
+from cgrjax.configs.otu import Average, Components, Greedy, Mlc, Mlc1, Ordered, OtuMethod, Rmlc, Transitivity
+from cgrjax.errors import UsageError
+from cgrjax.jobs.otu.average import link_by_average
+from cgrjax.jobs.otu.groups import Leaders, choose_centroids
+from cgrjax.jobs.otu.published import components, edit_clusters, greedy, mlc, mlc1, rmlc
+
+PRE_ORDERING = 0.8
+"""The threshold of the greedy pass that orders sequences, as a share of the identity."""
+
+
+class Levels(NamedTuple):
+    leaders: list[Leaders]
+    """Nested groups, from the highest identity down. The first are led by their centroids."""
+    comparisons: int
+    """The pairs that the method asked about, at all levels."""
+    alignments: int
+
+
+def fit(ruler: Ruler, identities: Sequence[float], config: OtuMethod, arrival: Rows, weights: NDArray) -> Levels:
+    """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level.
+
+    `arrival` [n] lists the rows as they were read, and `weights` [n] are their abundances.
+    """
+    finest, *coarser = (partition(ruler, [identity], config, arrival)[0] for identity in identities)
+    work = ruler.comparisons, ruler.alignments
+    levels = [finest if isinstance(config, Greedy) else choose_centroids(ruler, finest, weights)]
+    for leaders in coarser:
+        levels.append(leaders[levels[-1]])
+    return Levels(levels, *work)
+
+
+def partition(ruler: Ruler, identities: Sequence[float], config: OtuMethod, arrival: Rows) -> list[Leaders]:
+    """The groups at each identity, each made as if it were the only one."""
+    radii = [to_radius(identity) for identity in identities]
+    if isinstance(config, Average):
+        return link_by_average(ruler, radii, config)
+    return [_partition(ruler, radius, config, arrival) for radius in radii]
+
+
+def _partition(ruler: Ruler, radius: int, config: OtuMethod, arrival: Rows) -> Leaders:
+    rows = _order(ruler, radius, config, arrival) if isinstance(config, Ordered) else np.arange(len(ruler))
+    match config:
+        case Rmlc():
+            found = rmlc(ruler, rows, radius, config)
+        case Mlc():
+            found = mlc(ruler, rows, radius, config)
+        case Mlc1():
+            found = mlc1(ruler, rows, radius, config)
+        case Greedy():
+            found = greedy(ruler, rows, radius)
+        case Components():
+            found = components(ruler, rows, radius)
+        case Transitivity():
+            found = edit_clusters(ruler, radius)
+        case _:
+            raise UsageError(f"{config!r} is not a method of otu")
+    return rows[found][np.argsort(rows)]
+
+
+def _order(ruler: Ruler, radius: int, config: Ordered, arrival: Rows) -> Rows:
+    if config.order == "input":
+        return arrival
+    rows = np.argsort(-ruler.lengths, kind="stable")
+    if config.order == "greedy":
+        return rows[np.argsort(greedy(ruler, rows, widen(radius, PRE_ORDERING)), kind="stable")]
+    return rows

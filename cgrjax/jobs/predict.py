@@ -1,0 +1,89 @@
+"""`cgrjax predict`: place new sequences with a saved model."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from cgrjax.errors import DataError, UsageError
+from cgrjax.io.files import PathLike
+from cgrjax.io.model import read_model
+from cgrjax.io.records import Inputs
+from cgrjax.io.run import Run
+from cgrjax.report import assignments as shared
+from cgrjax.report.page import Check, Page, write_report
+from cgrjax.results import UNASSIGNED, Assignments, Result, count
+
+MEANINGS = {
+    "cluster": "How far the best cluster outscores the rest. It is not the chance of being right.",
+    "train": "The chance that the name is right, as it was for references that the classifier had not seen.",
+    "otu": "The identity of each barcode with the most similar saved one.",
+    "strains": "1 where a row stands as clear of the next strain as the saved rows do, and 0.5 in a tie.",
+}
+
+
+def predict(
+    model: PathLike | Result,
+    inputs: Inputs,
+    *,
+    per_file: bool = False,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Assignments:
+    """Place sequences with the model of a result, or of its folder. One unlike anything it knows is "unassigned"."""
+    if isinstance(model, Result):
+        if model.model is None:
+            raise UsageError(f"the result of {model.command} holds no model")
+        saved, source = model.model, f"the result of {model.command}"
+    else:
+        if out is not None and Path(out).resolve() == Path(model).resolve():
+            raise DataError(f"{out} holds the model; choose another --out")
+        saved, source = read_model(Path(model)), str(model)
+    run = Run("predict", out, force=force, model=source, per_file=per_file)
+    place = _placer(saved.kind)
+    try:
+        result, files = place(saved, inputs, per_file=per_file)
+    except KeyError as error:
+        raise DataError(
+            f"{source}: the model is damaged, or not of the kind {saved.kind!r}: it lacks {error}"
+        ) from error
+    run.has_read(files, stage="predict")
+    if run.out:
+        with run.saving() as folder:
+            result.write(folder)
+            write_report(run, folder, predict_page, result, saved.kind)
+    return result
+
+
+def _placer(kind: str) -> Callable[..., tuple[Assignments, list[Path]]]:
+    """The job's `place(model, inputs, per_file=)`. Only that job is imported, since some need JAX and others Numba."""
+    place: Callable[..., tuple[Assignments, list[Path]]]
+    match kind:
+        case "cluster":
+            from cgrjax.jobs.cluster import place
+        case "train":
+            from cgrjax.jobs.classify import place
+        case "otu":
+            from cgrjax.jobs.otu import place
+        case "strains":
+            from cgrjax.jobs.strains import place
+        case _:
+            raise DataError(f"this cgrjax knows no model of the kind {kind!r}; upgrade cgrjax")
+    return place
+
+
+def predict_page(result: Assignments, kind: str) -> Page:
+    """`kind` is the command that saved the model."""
+    word = {"train": "label", "strains": "strain"}.get(kind, "cluster")
+    total, left = len(result.ids), result.answers.count(UNASSIGNED)
+    groups, identities = len(set(result.answers) - {UNASSIGNED}), kind == "otu"
+    answer = f"Placed {total - left:,} of {count(total, 'sequence')}" + f", in {count(groups, word)}" * bool(groups)
+    limit = f"The model knows only the {word}s that it was made from. A relative of one may be taken for it."
+    return Page(
+        answer,
+        {"sequences read": f"{total:,}", f"{word}s found": f"{groups:,}", UNASSIGNED: f"{left:,}"},
+        [shared.placed_check(result), *([] if identities else shared.confidence_check(result)), Check("note", limit)],
+        [
+            shared.sizes_figure(result, word),
+            shared.confidence_figure(result, MEANINGS[kind], lowest=float(identities)),
+            shared.doubtful_table(result, word, sure=0 if identities else shared.SURE),
+        ],
+    )

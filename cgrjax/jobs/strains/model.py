@@ -1,0 +1,120 @@
+"""Saved strains, and the rules for a row that is mostly missing, lines up with no other, or fits no strain."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.arrays import Arrays, Floats, Ints
+from cgrjax.jobs.strains.alignment import MISSING, Alignment, compare, pack, well_covered
+from cgrjax.jobs.strains.alleles import Alleles, Sample, frequencies
+from cgrjax.sequences import Codes
+
+UNRELATED = 0.5
+"""Rows that differ in more than this share of their columns are not aligned. Random ones differ in three quarters."""
+STRAY_WITNESSES, STRAY_COLUMNS = 256, 1024
+SLACK = 5
+"""Mutations that a new row may have, even if its strain's known rows have none."""
+UNDECIDED = 0.55
+
+
+def backbone(counts: NDArray[np.int32]) -> Codes:
+    """The commonest base of each well covered column, and MISSING elsewhere. Rows are measured against it."""
+    return np.where(well_covered(counts), counts[:4].argmax(axis=0), MISSING).astype(np.uint8)
+
+
+def screen(alignment: Alignment, typical: Codes) -> tuple[list[str], NDArray[np.bool_]]:
+    """Against a backbone: the note for each row that is mostly missing, and whether a row looks unrelated."""
+    differing, compared = alignment.compare_to(np.arange(len(alignment)), pack(typical))
+    shares = compared / max((typical != MISSING).sum(), 1)
+    notes = [
+        f"mostly missing: bases in {int(100 * share)} % of the columns" * (share < 0.5) for share in shares.tolist()
+    ]
+    return notes, differing > UNRELATED * compared
+
+
+def find_strays(alignment: Alignment, suspects: Ints, others: Ints, typical: Codes) -> Ints:
+    """Those of the suspect rows that are related to no other row, as far as samples of rows and columns show."""
+    columns = np.flatnonzero(typical != MISSING)
+    columns = columns[:: -(-len(columns) // STRAY_COLUMNS)]
+    planes, alone = pack(alignment.codes(suspects, columns)), np.ones(len(suspects), bool)
+    for witnesses in (others, None):  # the second round finds the kin of a rare lineage
+        rows = (suspects[alone] if witnesses is None else witnesses)[:STRAY_WITNESSES]
+        for row, witness in zip(rows, pack(alignment.codes(rows, columns)), strict=True):
+            differing, compared = compare(planes[alone], witness)
+            alone[alone] = (differing >= UNRELATED * compared) | (suspects[alone] == row)
+    return suspects[alone]
+
+
+class Placement(NamedTuple):
+    groups: Ints
+    confidence: Floats
+    notes: list[str]
+    far: NDArray[np.bool_]
+    """Whether the row is unlike the rows that its strain was made from."""
+
+
+class Profiles(NamedTuple):
+    alleles: Alleles
+    frequencies: Floats
+    """[strains, alleles]"""
+    consensus: Codes
+    """[strains, columns]"""
+    limits: Floats
+    """[strains]: the share of its bases in which a row may differ from the consensus."""
+    backbone: Codes
+
+    @classmethod
+    def fit(
+        cls, sample: Sample, groups: Ints, weights: Floats | None, consensus: Codes, typical: Codes
+    ) -> tuple["Profiles", Placement]:
+        """The profiles, and how well the sample's own rows fit theirs.
+
+        A strain's limit is twice the distance that 95 % of its rows keep to, or 95 % of all rows.
+        """
+        differing, compared = distances = _from_consensus(sample.alignment, sample.rows, groups, consensus)
+        shares = differing / np.maximum(compared, 1)
+        radii = [np.quantile(shares[groups == group], 0.95) for group in range(len(consensus))]
+        limits = 2 * np.maximum(radii, np.quantile(shares, 0.95)) + SLACK / np.median(compared)
+        centres = frequencies(sample.states, groups, weights)
+        profiles = cls(sample.alleles, centres, consensus, limits.clip(max=UNRELATED), typical)
+        return profiles, profiles._judge(groups, sample.alleles.misfits(sample.states, centres), distances)
+
+    def to_arrays(self) -> Arrays:
+        arrays = self._asdict()
+        return arrays.pop("alleles")._asdict() | arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Profiles":
+        return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
+
+    def place(self, alignment: Alignment, rows: Ints) -> Placement:
+        """Put each row in its nearest strain."""
+        misfits = self.alleles.misfits(self.alleles.states(alignment, rows), self.frequencies)
+        groups = misfits.argmin(axis=1)
+        return self._judge(groups, misfits, _from_consensus(alignment, rows, groups, self.consensus))
+
+    def _judge(self, groups: Ints, misfits: Floats, distances: NDArray[np.int32]) -> Placement:
+        """Confidence is 1 for a row as clear of the next best strain as its strain's rows are, and 1/2 in a tie."""
+        rows, (differing, compared) = np.arange(len(groups)), distances
+        own = misfits[rows, groups]
+        misfits[rows, groups] = np.inf
+        if_known, if_carried = self.alleles.misfit_terms(self.frequencies)
+        rivals, expected = misfits.argmin(axis=1), if_known.sum(axis=0) + self.frequencies @ if_carried
+        usual_margins = (expected[groups, rivals] - expected[groups, groups]).clip(min=1e-6)
+        margins = (misfits.min(axis=1) - own) / usual_margins
+        confidence, far = (1 + margins.clip(-1, 1)) / 2, differing > self.limits[groups] * compared
+        notes = [""] * len(rows)
+        for row in np.flatnonzero(confidence < UNDECIDED):
+            notes[row] = f"fits strain {rivals[row] + 1} as well"
+        for row in np.flatnonzero(far):
+            notes[row] = f"unlike any strain: {differing[row]:,} differences from strain {groups[row] + 1}"
+        return Placement(groups, np.where(far, 0, confidence), notes, far)
+
+
+def _from_consensus(alignment: Alignment, rows: Ints, groups: Ints, consensus: Codes) -> NDArray[np.int32]:
+    """`compare` for each row and its strain's consensus: [2, rows]."""
+    result = np.zeros((2, len(rows)), np.int32)
+    for group in np.unique(groups):
+        result[:, groups == group] = alignment.compare_to(rows[groups == group], pack(consensus[group]))
+    return result

@@ -1,1 +1,0 @@
-"""Classifiers that know when to abstain. `pipeline` joins the parts."""

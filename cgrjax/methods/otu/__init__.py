@@ -1,1 +1,0 @@
-"""Barcodes clustered at identity thresholds. Nothing here needs JAX."""

@@ -1,1 +1,0 @@
-"""Regions of sequences: where they lie, and what in them marks a class."""

@@ -1,1 +1,0 @@
-"""Where answers meet the labels. No method can import this layer."""
