@@ -46,14 +46,21 @@ _HOMES = {
     "train": "jobs.classify",
     "use_cores": "runtime",
 }
+_PACKAGES = ("configs", "ensemble", "estimators", "features")
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("cgrjax")
+    if name in _PACKAGES:
+        return import_module(f"cgrjax.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'cgrjax' has no attribute {name!r}")
     return getattr(import_module(f"cgrjax.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_PACKAGES, "__version__"]

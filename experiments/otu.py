@@ -20,7 +20,7 @@ import numpy as np
 from common import CGRJAX, Cost, fasta_path, load_set, measure, print_table
 
 import cgrjax
-from cgrjax.align.distances import FAR, Ruler, to_radius
+from cgrjax.align.distances import FAR, Aligner, to_radius
 from cgrjax.configs.otu import DEFAULT_OVERLAP, OTU_METHODS, Mlc, OtuMethod
 from cgrjax.io.tables import read_table
 from cgrjax.io.text import write_fasta
@@ -125,7 +125,7 @@ def blast(args: argparse.Namespace) -> None:
 
     def compare(name: str, identity: float, queries: int) -> list[object]:
         codes = merge_repeats(cgrjax.read_sequences(fasta_path(args.data, name)).codes)[0]
-        ruler, theirs = Ruler(codes, protein=False, overlap=DEFAULT_OVERLAP), np.zeros((queries, len(codes)))
+        aligner, theirs = Aligner(codes, protein=False, overlap=DEFAULT_OVERLAP), np.zeros((queries, len(codes)))
         with tempfile.TemporaryDirectory() as folder:
             for file, some in (("query", codes[:queries]), ("subject", codes)):
                 write_fasta(Path(folder, file), ((str(row), decode(c)) for row, c in enumerate(some)))
@@ -134,11 +134,13 @@ def blast(args: argparse.Namespace) -> None:
             )
             hits = subprocess.check_output(shlex.split(command), cwd=folder, text=True)
         a, b, matches, columns = np.loadtxt(hits.splitlines(), int).T
-        theirs[a, b] = matches / np.maximum(columns, DEFAULT_OVERLAP * np.maximum(ruler.lengths[a], ruler.lengths[b]))
+        theirs[a, b] = matches / np.maximum(
+            columns, DEFAULT_OVERLAP * np.maximum(aligner.lengths[a], aligner.lengths[b])
+        )
         a, b = np.nonzero(np.arange(queries)[:, None] != np.arange(len(codes)))
         theirs, near = theirs[a, b], theirs[a, b] >= 0.95
-        gaps = abs(1 - ruler.distances(a[near], b[near]) / FAR - theirs[near])
-        ours, linked = ruler.distances(a, b, to_radius(identity)) <= to_radius(identity), theirs >= identity
+        gaps = abs(1 - aligner.distances(a[near], b[near]) / FAR - theirs[near])
+        ours, linked = aligner.distances(a, b, to_radius(identity)) <= to_radius(identity), theirs >= identity
         shares = (gaps < 1e-4).mean(), (gaps < 0.002).mean(), ours[linked].mean(), linked[ours].mean()
         return [
             name,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cgrjax.align.distances import Ruler
+from cgrjax.align.distances import Aligner
 from cgrjax.sequences import AMINO_ACIDS, encode
 
 BASES, RESIDUES = "ACGT", AMINO_ACIDS.decode()
@@ -40,13 +40,13 @@ def families(seed, count=6, size=8, within=0.005, between=0.08, length=400, alph
     return sequences, {name: f"Fungus {'abcdefghijklmnopqrstuvwxyz'[i % count]}" for i, name in enumerate(sequences)}
 
 
-def make_ruler(sequences, protein=False, overlap=0.5):
+def make_aligner(sequences, protein=False, overlap=0.5):
     codes = [np.array([(RESIDUES + "X").index(c) for c in s], np.uint8) if protein else encode(s) for s in sequences]
-    return Ruler(codes, protein=protein, overlap=overlap)
+    return Aligner(codes, protein=protein, overlap=overlap)
 
 
-def all_distances(ruler):
-    return ruler.distances(*np.indices((len(ruler),) * 2).reshape(2, -1)).reshape(len(ruler), -1)
+def all_distances(aligner):
+    return aligner.distances(*np.indices((len(aligner),) * 2).reshape(2, -1)).reshape(len(aligner), -1)
 
 
 def as_sets(groups):

@@ -133,7 +133,7 @@ def test_known_names_move_the_borders(num_clusters, landmarks):
 def test_as_many_clusters_as_known_names_and_no_fewer():
     sequences, known = genera(Evolution()), {"ax_0": "Ax", "ay_0": "Ay", "bx_0": "B"}
     assert set(cgrjax.cluster(sequences, 3, known=known, method="consensus").cluster_names) == {"Ax", "Ay", "B"}
-    with pytest.raises(cgrjax.UsageError, match="--known gives 3 names"):
+    with pytest.raises(cgrjax.UsageError, match="known gives 3 names"):
         cgrjax.cluster(sequences, 2, known=known)
 
 

@@ -208,7 +208,7 @@ def test_predict_places_new_barcodes_at_each_level(otu, out, run, tmp_path):
         ("unassigned", "unassigned", "0.0", "", "too short"),
     ]
     assert cgrjax.predict(out, {"short": "ACGT"}).answers == ["unassigned"]
-    with pytest.raises(cgrjax.UsageError, match="--per-file"):
+    with pytest.raises(cgrjax.UsageError, match="per_file"):
         cgrjax.predict(out, tmp_path / "new.fa.gz", per_file=True)
 
 

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from barcodes import RESIDUES, all_distances, as_sets, change, draw, families, make_ruler, other_strand
+from barcodes import RESIDUES, all_distances, as_sets, change, draw, families, make_aligner, other_strand
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -20,9 +20,9 @@ RADIUS = 3000
 
 
 def borderline(seed):
-    """A ruler of 30 sequences with many distances on either side of the radius, and these distances."""
+    """A aligner of 30 sequences with many distances on either side of the radius, and these distances."""
     sequences = list(families(seed, 5, 6, 0.01, 0.008)[0].values())
-    return make_ruler(sequences), all_distances(make_ruler(sequences))
+    return make_aligner(sequences), all_distances(make_aligner(sequences))
 
 
 def slow_greedy(distances, rows):
@@ -41,29 +41,29 @@ def slow_central(distances, members):
 
 @given(seeds)
 def test_greedy_and_components_match_their_definitions(seed):
-    ruler, distances = borderline(seed)
+    aligner, distances = borderline(seed)
     rows = np.random.default_rng(seed).permutation(30)
     follows, comparisons = slow_greedy(distances, rows)
-    assert np.array_equal(rows[greedy(ruler, rows, RADIUS)], follows)
-    assert ruler.comparisons == comparisons
-    assert as_sets(components(ruler, np.arange(30), RADIUS)) == as_sets(connected_components(distances <= RADIUS)[1])
-    assert ruler.comparisons == comparisons + 30 * 29 // 2
+    assert np.array_equal(rows[greedy(aligner, rows, RADIUS)], follows)
+    assert aligner.comparisons == comparisons
+    assert as_sets(components(aligner, np.arange(30), RADIUS)) == as_sets(connected_components(distances <= RADIUS)[1])
+    assert aligner.comparisons == comparisons + 30 * 29 // 2
 
 
 @given(seeds)
 def test_average_linkage_with_all_links_is_scipys(seed):
     rng = np.random.default_rng(seed)  # long and unequal, so that no two averages tie
     sequences = [letters[rng.integers(900) :] for letters in families(seed, 3, 4, 0.012, 0.008, 4000)[0].values()]
-    tree = linkage(squareform(all_distances(make_ruler(sequences))), "average")
+    tree = linkage(squareform(all_distances(make_aligner(sequences))), "average")
     radii = [2500, 3000, 4500]
-    for radius, leaders in zip(radii, link_by_average(make_ruler(sequences), radii, Average(12)), strict=True):
+    for radius, leaders in zip(radii, link_by_average(make_aligner(sequences), radii, Average(12)), strict=True):
         assert as_sets(leaders) == as_sets(fcluster(tree, radius, "distance"))
 
 
 @given(seeds)
 def test_no_move_or_merge_improves_cluster_editing(seed):
-    ruler, distances = borderline(seed)
-    leaders = edit_clusters(ruler, RADIUS)
+    aligner, distances = borderline(seed)
+    leaders = edit_clusters(aligner, RADIUS)
 
     def cost(groups):
         return abs(distances - RADIUS)[(groups[:, None] == groups) != (distances <= RADIUS)].sum()
@@ -75,21 +75,21 @@ def test_no_move_or_merge_improves_cluster_editing(seed):
 
 @given(seeds)
 def test_central_and_almost_central_members(seed):
-    ruler, distances = borderline(seed)
+    aligner, distances = borderline(seed)
     rows, leaders = np.arange(30), np.repeat([0, 20, 29], [20, 9, 1])
     centres = [slow_central(distances, members) for members in (rows[:20], rows[20:29], rows[29:])]
-    assert np.array_equal(central(ruler, rows, leaders), np.repeat(centres, [20, 9, 1]))
+    assert np.array_equal(central(aligner, rows, leaders), np.repeat(centres, [20, 9, 1]))
     centres[0] = slow_central(distances, np.sort(np.argsort(distances[0, :20], kind="stable")[::2]))
-    assert np.array_equal(almost_central(ruler, rows, leaders), np.repeat(centres, [20, 9, 1]))
+    assert np.array_equal(almost_central(aligner, rows, leaders), np.repeat(centres, [20, 9, 1]))
 
 
 @given(seeds)
 def test_mlc1_follows_the_papers_four_steps(seed):
-    ruler, distances = borderline(seed)
+    aligner, distances = borderline(seed)
     follows = np.concatenate([slow_greedy(distances, block)[0] for block in np.split(np.arange(30), 3)])
     centres = [slow_central(distances, np.flatnonzero(follows == leader)) for leader in follows]
     expected = connected_components(distances[np.ix_(centres, centres)] <= RADIUS)[1]
-    assert as_sets(mlc1(ruler, np.arange(30), RADIUS, Mlc1(blocks=3))) == as_sets(expected)
+    assert as_sets(mlc1(aligner, np.arange(30), RADIUS, Mlc1(blocks=3))) == as_sets(expected)
 
 
 def test_levels_and_recursion_save_comparisons():

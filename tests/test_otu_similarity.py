@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from barcodes import RESIDUES, all_distances, change, draw, evolve, families, make_ruler, other_strand
+from barcodes import RESIDUES, all_distances, change, draw, evolve, families, make_aligner, other_strand
 from Bio.Align import PairwiseAligner, substitution_matrices
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,12 +14,12 @@ BLASTP = PairwiseAligner(mode="local", substitution_matrix=BLOSUM, open_gap_scor
 
 
 def similarity(a, b, **options):
-    return 1 - all_distances(make_ruler([a, b], **options))[0, 1] / FAR
+    return 1 - all_distances(make_aligner([a, b], **options))[0, 1] / FAR
 
 
-def spell(ruler, a, b):
+def spell(aligner, a, b):
     """The columns of the traced alignment from its first pair to its last; it must use up both sequences."""
-    (path,) = trace(ruler, np.array([0]), np.array([1]))
+    (path,) = trace(aligner, np.array([0]), np.array([1]))
     rest_a, rest_b = iter(a), iter(other_strand(b) if path.flipped else b)
     kinds = "".join(kind * length for length, kind in path.runs)
     columns = [("-" if kind == "D" else next(rest_a), "-" if kind == "I" else next(rest_b)) for kind in kinds]
@@ -36,8 +36,8 @@ def test_dna_alignment_is_as_good_as_smith_waterman(seed, rate, flip):
     )
     best = MEGABLAST.align(a, b)[0]
     b = other_strand(b) if flip else b
-    ruler = make_ruler([a, b])
-    found, columns = align_pair(ruler.gauge, ruler.scratch(), 0, 1), spell(ruler, a, b)
+    aligner = make_aligner([a, b])
+    found, columns = align_pair(aligner.metric, aligner.scratch(), 0, 1), spell(aligner, a, b)
     assert sum(2 if x == y else -5 if "-" in (x, y) else -4 for x, y in columns) == best.score
     assert (found.matches, found.columns, found.flipped) == (sum(x == y for x, y in columns), len(columns), flip)
     assert similarity(a, b) == pytest.approx(best.counts().identities / best.length, abs=0.01)
@@ -48,8 +48,8 @@ def test_protein_alignment_is_smith_waterman(seed, rate):
     rng = np.random.default_rng(seed)
     a = draw(rng, 150, RESIDUES)
     b = draw(rng, 20, RESIDUES) + evolve(rng, a, rate, RESIDUES)
-    ruler = make_ruler([a, b], protein=True)
-    found, columns = align_pair(ruler.gauge, ruler.scratch(), 0, 1), spell(ruler, a, b)
+    aligner = make_aligner([a, b], protein=True)
+    found, columns = align_pair(aligner.metric, aligner.scratch(), 0, 1), spell(aligner, a, b)
     score = sum(
         BLOSUM[x][y] if "-" not in (x, y) else -1 if before[(x, y).index("-")] == "-" else -12
         for before, (x, y) in zip([None, *columns], columns, strict=False)
@@ -87,18 +87,18 @@ def test_the_overlap_rule_scales_with_the_marker(length):
 def test_the_filters_lose_no_link(seed, identity, length):
     sequences = families(seed, 3, 5, (1 - identity) / 2, 1 - identity, length)[0].values()
     sequences = [letters[row * length // 40 :] for row, letters in enumerate(sequences)]
-    radius, exact = to_radius(identity), all_distances(make_ruler(sequences)).ravel()
-    filtered = make_ruler(sequences).distances(*np.indices((15, 15)).reshape(2, -1), radius)
+    radius, exact = to_radius(identity), all_distances(make_aligner(sequences)).ravel()
+    filtered = make_aligner(sequences).distances(*np.indices((15, 15)).reshape(2, -1), radius)
     assert np.array_equal(np.minimum(filtered, radius + 1), np.minimum(exact, radius + 1))
 
 
 def test_only_proposed_pairs_are_aligned_and_only_once():
     rng = np.random.default_rng(3)
     a = draw(rng, 500)
-    ruler = make_ruler([a, change(a, [250]), draw(rng, 500)])
+    aligner = make_aligner([a, change(a, [250]), draw(rng, 500)])
     for _ in range(2):
-        assert ruler.distances(np.array([0, 1, 0, 1]), np.array([1, 0, 2, 2]), 3000).tolist() == [200, 200, FAR, FAR]
-        assert ruler.alignments == 1
+        assert aligner.distances(np.array([0, 1, 0, 1]), np.array([1, 0, 2, 2]), 3000).tolist() == [200, 200, FAR, FAR]
+        assert aligner.alignments == 1
 
 
 @given(seeds, st.sampled_from(["A", "AC", "ACG", "AACGT", "ACGTTGCAAT"]))
@@ -106,4 +106,4 @@ def test_repeats_stay_within_the_sequences(seed, unit):
     rng = np.random.default_rng(seed)
     flank = draw(rng, 60)
     a, b = (flank + evolve(rng, unit * (rng.integers(50, 2000) // len(unit)), 0.02) for _ in range(2))
-    assert len(spell(make_ruler([a, b]), a, b)) >= 60
+    assert len(spell(make_aligner([a, b]), a, b)) >= 60

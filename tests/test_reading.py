@@ -244,7 +244,7 @@ def test_a_zip_archive_that_is_damaged_or_holds_no_sequences(save, tmp_path):
 def test_a_repeated_id_is_found_in_both_places(save):
     first, second = save(CLEAN, "a/x.fa"), save(b">p\nA\n>q\nA\n>two\nA\n", "b/x.fa")
     with pytest.raises(
-        DataError, match=r"b/x.fa: .*'two'.* record 2 of .*a/x.fa and record 3 of this file.*--per-file"
+        DataError, match=r"b/x.fa: .*'two'.* record 2 of .*a/x.fa and record 3 of this file.*per_file"
     ):
         letters([first, second])
     with pytest.raises(DataError, match=r"'one'.* records 1 and 3 of this file; ids must differ in their first word$"):
@@ -543,7 +543,7 @@ def test_one_line_counts_missing_and_extra_rows(run, fasta, save, tmp_path):
     ("content", "message"),
     [
         ("id,label\nx.1,p\n", "the table has 'x.1', the sequences 'a'"),
-        ("id,genus,family\na,p,q\n", "--label-column one of 'genus', 'family'"),
+        ("id,genus,family\na,p,q\n", "label_column one of 'genus', 'family'"),
         ("id,label\na,p\na,q\n", "'a' has two rows that disagree"),
         ('id\tlabel\na\t"p\nb\tq\n', "quote in the row of 'a' is not closed"),
         ("id,note,label\na,wet, cold,p\nb,dry,q\n", "row of 'a' has 4 cells, and the header 3"),

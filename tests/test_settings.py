@@ -28,7 +28,7 @@ CHOICES = {
 
 @pytest.mark.parametrize(("kind", "name"), CHOICES.values(), ids=CHOICES)
 def test_every_choice_is_checked(kind, name):
-    with pytest.raises(UsageError, match=f"--{name.replace('_', '-')} cannot be 'typo'; choose from"):
+    with pytest.raises(UsageError, match=f"{name} cannot be 'typo'; choose from"):
         kind(**{name: "typo"})
 
 

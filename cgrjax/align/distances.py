@@ -20,7 +20,7 @@ from cgrjax.arrays import in_threads, slices
 from cgrjax.sequences import Codes
 
 Rows = NDArray[np.int64]
-"""Sequences, by their place in a ruler."""
+"""Sequences, by their place in an aligner."""
 
 FAR = 100_000
 DISTANCE_BITS = FAR.bit_length()
@@ -43,7 +43,7 @@ def widen(radius: int, share: float) -> int:
     return FAR - round(share * (FAR - radius))
 
 
-class Gauge(NamedTuple):
+class Metric(NamedTuple):
     """What a kernel needs to measure a distance."""
 
     packed: Packed
@@ -53,14 +53,14 @@ class Gauge(NamedTuple):
     """A hash table of distances. Each shares one number with its pair, so threads need no lock."""
 
 
-class Ruler:
+class Aligner:
     """Measures distances among n sequences, remembers them, and counts the work."""
 
     def __init__(self, sequences: Sequence[Codes], *, protein: bool, overlap: float) -> None:
         self.packed = pack(sequences, protein)
         self.lengths = self.packed.lengths
         memo = np.zeros(1 << min((MEMO_SLOTS_EACH * len(self)).bit_length(), MAX_MEMO_BITS), np.int64)
-        self.gauge = Gauge(self.packed, float(overlap), blosum62() if protein else np.zeros((1, 1), np.int64), memo)
+        self.metric = Metric(self.packed, float(overlap), blosum62() if protein else np.zeros((1, 1), np.int64), memo)
         self.comparisons = 0
         """The pairs that an algorithm has asked about, before the word filter. The algorithms keep this count."""
         self._longest = int(self.lengths.max(initial=0))
@@ -85,34 +85,34 @@ class Ruler:
         found = np.empty(len(firsts), np.int64)
 
         def fill(part: slice) -> None:
-            _fill(self.gauge, self.scratch(), firsts[part], seconds[part], radius, found[part])
+            _fill(self.metric, self.scratch(), firsts[part], seconds[part], radius, found[part])
 
         in_threads("Aligning", fill, slices(len(found), 64 if self.packed.protein else 2048))
         return found
 
 
 @kernel
-def _fill(gauge: Gauge, scratch: Scratch, firsts: Rows, seconds: Rows, radius: int, found: NDArray) -> None:
+def _fill(metric: Metric, scratch: Scratch, firsts: Rows, seconds: Rows, radius: int, found: NDArray) -> None:
     for pair in range(len(found)):
-        found[pair] = measure(gauge, scratch, firsts[pair], seconds[pair], radius)
+        found[pair] = measure(metric, scratch, firsts[pair], seconds[pair], radius)
 
 
 @kernel
-def measure(gauge: Gauge, scratch: Scratch, a: int, b: int, radius: int) -> int:
+def measure(metric: Metric, scratch: Scratch, a: int, b: int, radius: int) -> int:
     """The distance from a to b, or FAR if their lengths or their words show that it is beyond `radius`."""
-    first, second, packed = min(a, b), max(a, b), gauge.packed
+    first, second, packed = min(a, b), max(a, b), metric.packed
     if a == b:
         return 0
-    if not may_overlap(gauge, a, b, radius):
+    if not may_overlap(metric, a, b, radius):
         return FAR
     pair = first * len(packed.lengths) + second
-    slot = (pair * 0x1E3779B97F4A7C15 >> 32) & (len(gauge.memo) - 1)
-    known = gauge.memo[slot]
+    slot = (pair * 0x1E3779B97F4A7C15 >> 32) & (len(metric.memo) - 1)
+    known = metric.memo[slot]
     if known >> DISTANCE_BITS == pair and radius == FAR:
         return known - (pair << DISTANCE_BITS)
     # The filter comes first, so that what the memo happens to hold changes no answer.
     num_seeds = find_seeds(packed, scratch, first, second)
-    if num_seeds < max(least_shared(gauge, a, radius), least_shared(gauge, b, radius)):
+    if num_seeds < max(least_shared(metric, a, radius), least_shared(metric, b, radius)):
         return FAR
     if known >> DISTANCE_BITS == pair:
         return known - (pair << DISTANCE_BITS)
@@ -121,11 +121,11 @@ def measure(gauge: Gauge, scratch: Scratch, a: int, b: int, radius: int) -> int:
     # No link has more differences than this, so most pairs are dismissed long before their alignment ends.
     patience = min(radius * longer // max(FAR - radius, 1) + 1, FAR)
     while True:
-        found = align(gauge, scratch, first, second, num_seeds, patience)
-        columns = max(found.columns, gauge.overlap * longer)
+        found = align(metric, scratch, first, second, num_seeds, patience)
+        columns = max(found.columns, metric.overlap * longer)
         distance = math.ceil(FAR * (columns - found.matches) / columns)
         if found.final or patience == FAR:
-            gauge.memo[slot] = (pair << DISTANCE_BITS) + distance
+            metric.memo[slot] = (pair << DISTANCE_BITS) + distance
             return distance
         if distance > radius:
             return FAR
@@ -133,25 +133,25 @@ def measure(gauge: Gauge, scratch: Scratch, a: int, b: int, radius: int) -> int:
 
 
 @kernel
-def align(gauge: Gauge, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Hit:
+def align(metric: Metric, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Hit:
     """Uses up the seeds that `find_seeds` has listed."""
-    if gauge.packed.protein:
-        return align_protein(gauge.packed, scratch, first, second, gauge.scores)
-    return align_dna(gauge.packed, scratch, first, second, num_seeds, patience)
+    if metric.packed.protein:
+        return align_protein(metric.packed, scratch, first, second, metric.scores)
+    return align_dna(metric.packed, scratch, first, second, num_seeds, patience)
 
 
 @kernel
-def may_overlap(gauge: Gauge, a: int, b: int, radius: int) -> bool:
-    lengths = gauge.packed.lengths
-    return FAR * min(lengths[a], lengths[b]) >= (FAR - radius) * gauge.overlap * max(lengths[a], lengths[b])
+def may_overlap(metric: Metric, a: int, b: int, radius: int) -> bool:
+    lengths = metric.packed.lengths
+    return FAR * min(lengths[a], lengths[b]) >= (FAR - radius) * metric.overlap * max(lengths[a], lengths[b])
 
 
 @kernel
-def least_shared(gauge: Gauge, row: int, radius: int) -> int:
+def least_shared(metric: Metric, row: int, radius: int) -> int:
     """How many of a sequence's words another must hold to be worth aligning."""
-    packed = gauge.packed
+    packed = metric.packed
     survival = (1 - radius / FAR) ** (PROTEIN_K if packed.protein else DNA_K)
-    expected = gauge.overlap * survival * (packed.word_starts[row + 1] - packed.word_starts[row])
+    expected = metric.overlap * survival * (packed.word_starts[row + 1] - packed.word_starts[row])
     return max(int(expected - WORD_SLACK * math.sqrt(expected)), 1 if radius < FAR else 0)
 
 
@@ -181,14 +181,14 @@ class Path(NamedTuple):
     """(length, kind) along the centroid: M for pairs, I for letters of the centroid alone, D for the member's."""
 
 
-def trace(ruler: Ruler, centroids: Rows, members: Rows) -> Iterator[Path]:
+def trace(aligner: Aligner, centroids: Rows, members: Rows) -> Iterator[Path]:
     """The local alignment of each pair, with whatever lies outside it as gaps."""
-    scratch, lengths = ruler.scratch(), ruler.lengths.tolist()
+    scratch, lengths = aligner.scratch(), aligner.lengths.tolist()
     for centroid, member in zip(centroids.tolist(), members.tolist(), strict=True):
         if centroid == member:
             yield Path(False, [(lengths[member], "M")])
             continue
-        found = align_pair(ruler.gauge, scratch, centroid, member)
+        found = align_pair(aligner.metric, scratch, centroid, member)
         steps, i, j = [(found.first_start, "I"), (found.second_start, "D")], found.first_start, found.second_start
         columns = found.columns
         for gap in sorted(scratch.gaps[: found.gaps].tolist()):
@@ -200,8 +200,8 @@ def trace(ruler: Ruler, centroids: Rows, members: Rows) -> Iterator[Path]:
 
 
 @kernel
-def align_pair(gauge: Gauge, scratch: Scratch, first: int, second: int) -> Hit:
-    return align(gauge, scratch, first, second, find_seeds(gauge.packed, scratch, first, second), np.int64(FAR))
+def align_pair(metric: Metric, scratch: Scratch, first: int, second: int) -> Hit:
+    return align(metric, scratch, first, second, find_seeds(metric.packed, scratch, first, second), np.int64(FAR))
 
 
 def _join_runs(steps: list[tuple[int, str]]) -> list[tuple[int, str]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Gauge, Rows, Ruler, may_overlap
+from cgrjax.align.distances import FAR, Aligner, Metric, Rows, may_overlap
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Packed
 from cgrjax.arrays import in_threads, slices
@@ -110,35 +110,35 @@ def count_shared(
 
 
 def find_neighbours(
-    ruler: Ruler, queries: Rows, limits: Rows, radius: int, keep: int
+    aligner: Aligner, queries: Rows, limits: Rows, radius: int, keep: int
 ) -> tuple[Rows, Rows, NDArray[np.int64]]:
     """Links (query, row, distance) to a few of the rows below each query's limit: those that share most words.
 
     The rows must be in random order. Where a query has too many relatives to read half of its words within
     the budget, it looks again among fewer rows. So time and memory grow with the queries alone.
     """
-    index = make_index(ruler.packed, np.arange(limits.max(initial=0)))
-    add_members(ruler.packed, index, 0, len(index.rows))
+    index = make_index(aligner.packed, np.arange(limits.max(initial=0)))
+    add_members(aligner.packed, index, 0, len(index.rows))
     looks = len(index.rows).bit_length() // 3 + 1
 
     def propose(part: slice) -> NDArray[np.int64]:
         best = np.zeros((len(queries[part]), looks, keep), np.int64)
-        _propose(ruler.gauge, index, make_tally(index), queries[part], limits[part], radius, best)
-        pairs = np.sort((queries[part, None, None] * len(ruler) + _to_member(best))[best > 0])
+        _propose(aligner.metric, index, make_tally(index), queries[part], limits[part], radius, best)
+        pairs = np.sort((queries[part, None, None] * len(aligner) + _to_member(best))[best > 0])
         return pairs[np.diff(pairs, prepend=-1) > 0]
 
     pairs = np.concatenate(in_threads("Searching", propose, slices(len(queries), 256)))
-    firsts, seconds = np.divmod(pairs, len(ruler))
-    ruler.comparisons += len(firsts)
-    distances = ruler.distances(firsts, seconds, radius)
+    firsts, seconds = np.divmod(pairs, len(aligner))
+    aligner.comparisons += len(firsts)
+    distances = aligner.distances(firsts, seconds, radius)
     linked = distances <= radius
     return firsts[linked], seconds[linked], distances[linked]
 
 
-def find_nearest(ruler: Ruler, known: int, radius: int, keep: int) -> tuple[Rows, NDArray[np.int64]]:
+def find_nearest(aligner: Aligner, known: int, radius: int, keep: int) -> tuple[Rows, NDArray[np.int64]]:
     """For each row after the `known` ones, the nearest of those and its distance; FAR if none is within `radius`."""
-    queries = np.arange(known, len(ruler))
-    firsts, seconds, distances = find_neighbours(ruler, queries, np.full(len(queries), known), radius, keep)
+    queries = np.arange(known, len(aligner))
+    firsts, seconds, distances = find_neighbours(aligner, queries, np.full(len(queries), known), radius, keep)
     best = np.full(len(queries), FAR * known)
     np.minimum.at(best, firsts - known, distances * known + seconds)
     return best % known, best // known
@@ -149,9 +149,11 @@ def _to_member(ranks: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 @kernel
-def _propose(gauge: Gauge, index: Index, tally: Tally, queries: Rows, limits: Rows, radius: int, best: NDArray) -> None:
+def _propose(
+    metric: Metric, index: Index, tally: Tally, queries: Rows, limits: Rows, radius: int, best: NDArray
+) -> None:
     """Fill `best` [queries, looks, keep] with ranks: the shared words, and below them the member, inverted."""
-    packed = gauge.packed
+    packed = metric.packed
     for place in range(len(queries)):
         query, limit = queries[place], limits[place]
         for look in range(best.shape[1]):
@@ -160,7 +162,7 @@ def _propose(gauge: Gauge, index: Index, tally: Tally, queries: Rows, limits: Ro
             for touched in range(count):
                 member = np.int64(tally.touched[touched])
                 rank, tally.shared[member] = (tally.shared[member] << 32) | (~member & 0xFFFFFFFF), 0
-                if rank > best[place, look, -1] and may_overlap(gauge, query, member, radius):
+                if rank > best[place, look, -1] and may_overlap(metric, query, member, radius):
                     for slot in range(best.shape[2]):
                         kept = best[place, look, slot]
                         best[place, look, slot], rank = max(kept, rank), min(kept, rank)

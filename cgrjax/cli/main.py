@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
 
+import cgrjax
 from cgrjax.errors import DataError, UsageError
 
 
@@ -50,9 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if command in COMMANDS:
             getattr(import_module(COMMANDS[command].module), command)(words)
         elif command == "--version":
-            from importlib.metadata import version
-
-            print(f"cgrjax {version('cgrjax')}")
+            print(f"cgrjax {cgrjax.__version__}")
         elif command in ("-h", "--help"):
             print(_usage())
         elif command:
@@ -63,9 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as stop:  # tyro has printed the help, or what is wrong with the flags
         return int(stop.code or 0)
     except UsageError as error:
-        return _fail(error, 2)
+        return _fail(error.with_flags, 2)
     except DataError as error:
-        return _fail(error, 1)
+        return _fail(error.with_flags, 1)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error, 1)
     except MemoryError:

@@ -32,7 +32,7 @@ def check_choice(name: str, value: object, annotation: Any) -> None:
 
     >>> check_choice("min_entropy", "Auto", float | Literal["auto"])
     Traceback (most recent call last):
-    cgrjax.errors.UsageError: --min-entropy cannot be 'Auto'; choose from auto, or give a number
+    cgrjax.errors.UsageError: min_entropy cannot be 'Auto'; choose from auto, or give a number
     """
     members = get_args(annotation) if get_origin(annotation) is Union else (annotation,)
     choices = [choice for member in members if get_origin(member) is Literal for choice in get_args(member)]

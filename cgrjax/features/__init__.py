@@ -15,9 +15,11 @@ from cgrjax.features.words import (
     to_fcgr,
     word_cells,
 )
+from cgrjax.sequences import encode
 
 __all__ = [
     "correct_background",
+    "encode",
     "expected_counts",
     "fcgr",
     "fragment",

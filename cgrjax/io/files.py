@@ -67,7 +67,7 @@ def open_input(path: Path) -> Iterator[IO[bytes]]:
         with _open_nameless(path) as raw, xopen(raw, "rb", threads=0) as stream:
             yield stream
     except DataError as error:
-        raise DataError(f"{path}: {error}") from None
+        raise DataError(f"{path}: {error.with_flags}") from None
     except (PermissionError, MemoryError):
         raise
     except Exception as error:  # each decompressor and parser has error types of its own

@@ -168,7 +168,7 @@ def _read_known(known: LabelSource, sequences: Sequences) -> list[str | None] | 
     try:
         return read_labels(known, sequences)
     except DataError as error:
-        raise DataError(str(error).replace("--label-column", "--known-column")) from None
+        raise DataError(error.with_flags.replace("--label-column", "--known-column")) from None
 
 
 def _note_lost_names(result: Clustering, names: Sequence[str | None]) -> Clustering:

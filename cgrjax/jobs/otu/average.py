@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Gauge, Rows, Ruler, measure
+from cgrjax.align.distances import FAR, Aligner, Metric, Rows, measure
 from cgrjax.align.index import find_neighbours
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Scratch
@@ -39,11 +39,11 @@ class Merges(NamedTuple):
     """[n]: the distance at which it did."""
 
 
-def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list[Leaders]:
+def link_by_average(aligner: Aligner, radii: Sequence[int], config: Average) -> list[Leaders]:
     """The clusters at each radius."""
-    size, radius = len(ruler), max(radii)
+    size, radius = len(aligner), max(radii)
     rows = np.arange(size)
-    firsts, seconds, distances = find_neighbours(ruler, rows, rows, radius, config.neighbours)
+    firsts, seconds, distances = find_neighbours(aligner, rows, rows, radius, config.neighbours)
     # Components share no cluster, so threads can take them in any order.
     components = connect(size, firsts, seconds)[firsts]
     order = np.argsort(components, kind="stable")
@@ -53,17 +53,19 @@ def link_by_average(ruler: Ruler, radii: Sequence[int], config: Average) -> list
 
     def merge(part: slice) -> None:
         queue = np.full(radius + 1, -1), np.empty_like(firsts[part])
-        _merge(ruler.gauge, ruler.scratch(), tree, firsts[part], seconds[part], distances[part], *queue, config.sample)
+        _merge(
+            aligner.metric, aligner.scratch(), tree, firsts[part], seconds[part], distances[part], *queue, config.sample
+        )
 
-    before = ruler.alignments
+    before = aligner.alignments
     in_threads("Merging", merge, [slice(*ends) for ends in pairwise(cuts)])
-    ruler.comparisons += ruler.alignments - before
+    aligner.comparisons += aligner.alignments - before
     return [flatten(np.where(tree.heights <= radius, tree.parents, rows)) for radius in radii]
 
 
 @kernel
 def _merge(
-    gauge: Gauge,
+    metric: Metric,
     scratch: Scratch,
     tree: Merges,
     firsts: Rows,
@@ -83,9 +85,9 @@ def _merge(
             a, b = find(tree.roots, firsts[link]), find(tree.roots, seconds[link])
             if a == b:
                 continue
-            distance = _average_distance(gauge, scratch, tree, a, b, sample, sample)
+            distance = _average_distance(metric, scratch, tree, a, b, sample, sample)
             if distance <= height:  # most links merge nothing, so only these get the costly full average
-                distance = _average_distance(gauge, scratch, tree, a, b, sample, sample * sample)
+                distance = _average_distance(metric, scratch, tree, a, b, sample, sample * sample)
             if distance <= height:
                 a, b = min(a, b), max(a, b)
                 tree.roots[b], tree.parents[b], tree.heights[b] = a, a, height
@@ -96,7 +98,7 @@ def _merge(
 
 
 @kernel
-def _average_distance(gauge: Gauge, scratch: Scratch, tree: Merges, a: int, b: int, sample: int, pairs: int) -> int:
+def _average_distance(metric: Metric, scratch: Scratch, tree: Merges, a: int, b: int, sample: int, pairs: int) -> int:
     """Over about this many `pairs` of the two samples, which use the members evenly; or over all, if they are fewer."""
     large, small = (a, b) if tree.sizes[a] >= tree.sizes[b] else (b, a)
     size, end = min(tree.sizes[large], sample), len(tree.successors)
@@ -105,7 +107,7 @@ def _average_distance(gauge: Gauge, scratch: Scratch, tree: Merges, a: int, b: i
     for _ in range(rounds):
         member, other = large, start
         while member < end:
-            total += measure(gauge, scratch, member, other, np.int64(FAR))
+            total += measure(metric, scratch, member, other, np.int64(FAR))
             member, other = tree.successors[member], tree.successors[other]
             other = other if other < end else small
         start = tree.successors[start]

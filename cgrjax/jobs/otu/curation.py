@@ -3,10 +3,19 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from cgrjax.jobs.otu.result import CurvePoint, Naming, SpeciesRemark
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.align.distances import Aligner
+from cgrjax.configs.otu import LOWEST_IDENTITY, OtuMethod
+from cgrjax.io.barcodes import Barcodes
+from cgrjax.jobs.otu.methods import partition
+from cgrjax.jobs.otu.result import CurvePoint, Naming, Otus, SpeciesRemark
 from cgrjax.results import UNASSIGNED
+from cgrjax.scores import f_measure
 
 _PLACEHOLDER = re.compile(r"uncultured|unidentified|unclassified|unknown|environmental[ _]sample", re.IGNORECASE)
 _NO_SPECIES = re.compile(r"\d|[ _]spp?\.?([ _]|$)")
@@ -22,6 +31,23 @@ class Annotation(NamedTuple):
     """{cluster: (name, its share of the votes)} for the clusters that have an identified member."""
     names: list[Naming]
     species: list[SpeciesRemark]
+
+
+def curate(
+    result: Otus,
+    labels: list[str | None],
+    centroids: list[int],
+    barcodes: Barcodes,
+    aligner: Aligner,
+    config: OtuMethod,
+    arrival: NDArray,
+) -> Otus:
+    """The result with all that its labels tell. No cluster changes."""
+    identities = list(result.levels)
+    lowest = LOWEST_IDENTITY["protein" if barcodes.protein else "dna"]
+    curve = _search(aligner, config, arrival, barcodes.places, without_placeholders(labels), identities, lowest)
+    scores = {"f_measure": next(p.f_measure for p in curve if p.identity == identities[0])} if curve else {}
+    return replace(_with_names(result, labels, centroids), curve=curve, scores=scores)
 
 
 def without_placeholders(labels: Sequence[str | None]) -> list[str | None]:
@@ -104,3 +130,42 @@ def trace_curve(
     peak = round(STEPS * max(sorted(curve.values()), key=lambda point: point.f_measure).identity)
     visit(range(peak - COARSE + 1, peak + COARSE))
     return sorted(curve.values())
+
+
+def _with_names(result: Otus, labels: list[str | None], centroids: list[int]) -> Otus:
+    suggestions, names, species = annotate(result.ids, result.answers, labels, centroids)
+    clusters = [
+        cluster._replace(suggested_name=found[0], support=round(found[1], 4))
+        if (found := suggestions.get(str(cluster.cluster)))
+        else cluster
+        for cluster in result.clusters
+    ]
+    extra = result.extra | {"suggested_name": [row.suggested_name for row in names]}
+    return replace(result, clusters=clusters, names=names, species=species, extra=extra)
+
+
+def _search(
+    aligner: Aligner,
+    config: OtuMethod,
+    arrival: NDArray,
+    places: NDArray,
+    labels: list[str | None],
+    identities: list[float],
+    lowest: float,
+) -> list[CurvePoint]:
+    """The curve over the labelled records, among which one that cannot be used stands alone."""
+    labelled = np.flatnonzero([label is not None for label in labels])
+    if not len(labelled):
+        return []
+    codes: dict[str | None, int] = {}
+    classes = np.array([codes.setdefault(labels[record], len(codes)) for record in labelled])
+
+    def score(some: Sequence[float]) -> list[CurvePoint]:
+        points = []
+        for identity, leaders in zip(some, partition(aligner, some, config, arrival), strict=True):
+            groups = np.where(places[labelled] >= 0, leaders[places[labelled]], len(aligner) + labelled)
+            count = int(np.count_nonzero(np.bincount(leaders)))
+            points.append(CurvePoint(identity, round(f_measure(classes, groups), 6), count))
+        return points
+
+    return trace_curve(score, identities, lowest)

@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Rows, Ruler
+from cgrjax.align.distances import FAR, Aligner, Rows
 from cgrjax.align.kernels import kernel
 from cgrjax.maths.groups import rank_in_group
 
@@ -44,27 +44,29 @@ def _unite(parents: Rows, firsts: Rows, seconds: Rows) -> None:
         parents[max(a, b)] = min(a, b)
 
 
-def central(ruler: Ruler, rows: Rows, leaders: Leaders, weights: NDArray | None = None) -> Leaders:
+def central(aligner: Aligner, rows: Rows, leaders: Leaders, weights: NDArray | None = None) -> Leaders:
     """The same groups, each led by the member with the least summed distance to the others; the first on a tie."""
-    return _central_among(ruler, rows, leaders, np.arange(len(rows)), weights)
+    return _central_among(aligner, rows, leaders, np.arange(len(rows)), weights)
 
 
-def almost_central(ruler: Ruler, rows: Rows, leaders: Leaders) -> Leaders:
+def almost_central(aligner: Aligner, rows: Rows, leaders: Leaders) -> Leaders:
     """The same groups, each led by the central one of ten members, spaced evenly by their distance to its leader."""
     sizes = np.bincount(leaders)[leaders]
     distances, large = np.zeros(len(rows), np.int64), sizes > SUBSET
-    distances[large] = ruler.distances(rows[large], rows[leaders[large]])
+    distances[large] = aligner.distances(rows[large], rows[leaders[large]])
     ranks = rank_in_group(leaders, distances)
-    return _central_among(ruler, rows, leaders, np.flatnonzero(ranks * SUBSET % sizes < SUBSET))
+    return _central_among(aligner, rows, leaders, np.flatnonzero(ranks * SUBSET % sizes < SUBSET))
 
 
-def choose_centroids(ruler: Ruler, leaders: Leaders, weights: NDArray) -> Leaders:
+def choose_centroids(aligner: Aligner, leaders: Leaders, weights: NDArray) -> Leaders:
     """The same groups of all rows, each led by the central one of its ten most abundant members."""
     chosen = np.flatnonzero(rank_in_group(leaders, -weights) < SUBSET)
-    return _central_among(ruler, np.arange(len(ruler)), leaders, chosen, weights)
+    return _central_among(aligner, np.arange(len(aligner)), leaders, chosen, weights)
 
 
-def _central_among(ruler: Ruler, rows: Rows, leaders: Leaders, chosen: Rows, weights: NDArray | None = None) -> Leaders:
+def _central_among(
+    aligner: Aligner, rows: Rows, leaders: Leaders, chosen: Rows, weights: NDArray | None = None
+) -> Leaders:
     chosen = chosen[np.argsort(leaders[chosen], kind="stable")]
     weights = np.ones(len(rows)) if weights is None else weights
     costs = np.full(len(rows), np.inf)
@@ -74,8 +76,8 @@ def _central_among(ruler: Ruler, rows: Rows, leaders: Leaders, chosen: Rows, wei
         firsts, seconds = chosen[:-shift][together], chosen[shift:][together]
         if not len(firsts):
             break
-        distances = ruler.distances(rows[firsts], rows[seconds], FAR)
-        ruler.comparisons += len(firsts)
+        distances = aligner.distances(rows[firsts], rows[seconds], FAR)
+        aligner.comparisons += len(firsts)
         costs[firsts] += distances * weights[seconds]
         costs[seconds] += distances * weights[firsts]
     centres = np.flatnonzero(rank_in_group(leaders, costs) == 0)

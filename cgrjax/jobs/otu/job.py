@@ -1,12 +1,12 @@
 """`cgrjax otu`: cluster barcodes at identity thresholds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Ruler, trace
+from cgrjax.align.distances import FAR, Aligner, trace
 from cgrjax.configs.common import choose_method
 from cgrjax.configs.otu import (
     DEFAULT_OVERLAP,
@@ -23,13 +23,12 @@ from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
-from cgrjax.jobs.otu.curation import annotate, trace_curve, without_placeholders
-from cgrjax.jobs.otu.methods import fit, partition
+from cgrjax.jobs.otu.curation import curate
+from cgrjax.jobs.otu.methods import fit
 from cgrjax.jobs.otu.model import make_model
 from cgrjax.jobs.otu.report import otu_page
 from cgrjax.jobs.otu.result import (
     Cluster,
-    CurvePoint,
     Member,
     Otu,
     Otus,
@@ -41,7 +40,6 @@ from cgrjax.jobs.otu.result import (
 from cgrjax.maths.groups import number_by_size
 from cgrjax.report.page import write_report
 from cgrjax.results import name_groups
-from cgrjax.scores import f_measure
 from cgrjax.sequences import Sequences
 
 CENTROIDS = "centroids.fasta"
@@ -83,13 +81,13 @@ def otu(
     run.refuse_replacing_inputs([CENTROIDS])
 
     places, usable = barcodes.places, barcodes.places >= 0
-    ruler = Ruler(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
+    aligner = Aligner(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
     arrival = np.array(list(dict.fromkeys(places[usable].tolist())))
     weights = np.bincount(places[usable], barcodes.sizes[usable])
-    levels = fit(ruler, identities, config, arrival, weights)
+    levels = fit(aligner, identities, config, arrival, weights)
     numbers = np.array([number_by_size(leaders, weights)[leaders] for leaders in levels.leaders])
     answers = [name_groups(np.where(usable, places, -1), row) for row in numbers]
-    distances = ruler.distances(np.arange(len(ruler)), levels.leaders[0])
+    distances = aligner.distances(np.arange(len(aligner)), levels.leaders[0])
     confidence = np.where(usable, 1 - distances[places] / FAR, 0)
     centroids = _centroid_records(barcodes, levels.leaders[0], numbers[0])
     result = Otus(
@@ -101,15 +99,12 @@ def otu(
         levels=dict(zip(identities, answers, strict=True)),
         clusters=_describe(barcodes, numbers[0], centroids, confidence),
         comparisons=levels.comparisons,
-        share_of_pairs=levels.comparisons / max(len(ruler) * (len(ruler) - 1) // 2, 1),
+        share_of_pairs=levels.comparisons / max(len(aligner) * (len(aligner) - 1) // 2, 1),
         alignments=levels.alignments,
     )
     run.lap("cluster")
     if truth:
-        result = _with_names(result, truth, centroids)
-        curve = _search(ruler, config, arrival, places, without_placeholders(truth), identities, lowest)
-        scores = {"f_measure": next(p.f_measure for p in curve if p.identity == identities[0])} if curve else {}
-        result = replace(result, curve=curve, scores=scores)
+        result = curate(result, truth, centroids, barcodes, aligner, config, arrival)
         run.lap("advise")
     names = [cluster.suggested_name for cluster in result.clusters if truth]
     result = replace(result, model=make_model(barcodes, identities, overlap, numbers, names))
@@ -119,7 +114,7 @@ def otu(
         with run.saving(**work, scores=result.scores, advice=advice) as folder:
             result.write(folder)
             write_report(run, folder, otu_page, result)
-            clusters = _list_members(barcodes, result, ruler, levels.leaders[0], centroids)
+            clusters = _list_members(barcodes, result, aligner, levels.leaders[0], centroids)
             write_centroids(folder / CENTROIDS, barcodes, clusters)
             write_uc(folder / "clusters.uc", barcodes, clusters)
             write_clstr(folder / "clusters.clstr", barcodes, clusters)
@@ -143,53 +138,14 @@ def _describe(barcodes: Barcodes, numbers: NDArray, centroids: list[int], confid
     return list(map(Otu, range(1, len(centroids) + 1), *columns))
 
 
-def _with_names(result: Otus, labels: list[str | None], centroids: list[int]) -> Otus:
-    suggestions, names, species = annotate(result.ids, result.answers, labels, centroids)
-    clusters = [
-        cluster._replace(suggested_name=found[0], support=round(found[1], 4))
-        if (found := suggestions.get(str(cluster.cluster)))
-        else cluster
-        for cluster in result.clusters
-    ]
-    extra = result.extra | {"suggested_name": [row.suggested_name for row in names]}
-    return replace(result, clusters=clusters, names=names, species=species, extra=extra)
-
-
-def _search(
-    ruler: Ruler,
-    config: OtuMethod,
-    arrival: NDArray,
-    places: NDArray,
-    labels: list[str | None],
-    identities: list[float],
-    lowest: float,
-) -> list[CurvePoint]:
-    """The curve over the labelled records, among which one that cannot be used stands alone."""
-    labelled = np.flatnonzero([label is not None for label in labels])
-    if not len(labelled):
-        return []
-    codes: dict[str | None, int] = {}
-    classes = np.array([codes.setdefault(labels[record], len(codes)) for record in labelled])
-
-    def score(some: Sequence[float]) -> list[CurvePoint]:
-        points = []
-        for identity, leaders in zip(some, partition(ruler, some, config, arrival), strict=True):
-            groups = np.where(places[labelled] >= 0, leaders[places[labelled]], len(ruler) + labelled)
-            count = int(np.count_nonzero(np.bincount(leaders)))
-            points.append(CurvePoint(identity, round(f_measure(classes, groups), 6), count))
-        return points
-
-    return trace_curve(score, identities, lowest)
-
-
 def _list_members(
-    barcodes: Barcodes, result: Otus, ruler: Ruler, leaders: NDArray, centroids: list[int]
+    barcodes: Barcodes, result: Otus, aligner: Aligner, leaders: NDArray, centroids: list[int]
 ) -> list[Cluster]:
     """Each record against its centroid, both on the strands that the files give them."""
     clusters = [Cluster(record, cluster.size, []) for record, cluster in zip(centroids, result.clusters, strict=True)]
     records = np.flatnonzero(barcodes.places >= 0)
     rows, flipped, similarities = barcodes.places[records], barcodes.flipped.tolist(), result.confidence.tolist()
-    for record, row, path in zip(records.tolist(), rows, trace(ruler, leaders[rows], rows), strict=True):
+    for record, row, path in zip(records.tolist(), rows, trace(aligner, leaders[rows], rows), strict=True):
         centroid, _, members = clusters[int(result.answers[record]) - 1]
         strand = "." if barcodes.protein else "+-"[path.flipped ^ flipped[record] ^ flipped[centroid]]
         runs = reversed(path.runs) if flipped[centroid] else path.runs

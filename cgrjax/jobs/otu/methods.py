@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import Rows, Ruler, to_radius, widen
+from cgrjax.align.distances import Aligner, Rows, to_radius, widen
 from cgrjax.configs.otu import Average, Components, Greedy, Mlc, Mlc1, Ordered, OtuMethod, Rmlc, Transitivity
 from cgrjax.errors import UsageError
 from cgrjax.jobs.otu.average import link_by_average
@@ -25,51 +25,51 @@ class Levels(NamedTuple):
     alignments: int
 
 
-def fit(ruler: Ruler, identities: Sequence[float], config: OtuMethod, arrival: Rows, weights: NDArray) -> Levels:
+def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, arrival: Rows, weights: NDArray) -> Levels:
     """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level.
 
     `arrival` [n] lists the rows as they were read, and `weights` [n] are their abundances.
     """
-    finest, *coarser = (partition(ruler, [identity], config, arrival)[0] for identity in identities)
-    work = ruler.comparisons, ruler.alignments
-    levels = [finest if isinstance(config, Greedy) else choose_centroids(ruler, finest, weights)]
+    finest, *coarser = (partition(aligner, [identity], config, arrival)[0] for identity in identities)
+    work = aligner.comparisons, aligner.alignments
+    levels = [finest if isinstance(config, Greedy) else choose_centroids(aligner, finest, weights)]
     for leaders in coarser:
         levels.append(leaders[levels[-1]])
     return Levels(levels, *work)
 
 
-def partition(ruler: Ruler, identities: Sequence[float], config: OtuMethod, arrival: Rows) -> list[Leaders]:
+def partition(aligner: Aligner, identities: Sequence[float], config: OtuMethod, arrival: Rows) -> list[Leaders]:
     """The groups at each identity, each made as if it were the only one."""
     radii = [to_radius(identity) for identity in identities]
     if isinstance(config, Average):
-        return link_by_average(ruler, radii, config)
-    return [_partition(ruler, radius, config, arrival) for radius in radii]
+        return link_by_average(aligner, radii, config)
+    return [_partition(aligner, radius, config, arrival) for radius in radii]
 
 
-def _partition(ruler: Ruler, radius: int, config: OtuMethod, arrival: Rows) -> Leaders:
-    rows = _order(ruler, radius, config, arrival) if isinstance(config, Ordered) else np.arange(len(ruler))
+def _partition(aligner: Aligner, radius: int, config: OtuMethod, arrival: Rows) -> Leaders:
+    rows = _order(aligner, radius, config, arrival) if isinstance(config, Ordered) else np.arange(len(aligner))
     match config:
         case Rmlc():
-            found = rmlc(ruler, rows, radius, config)
+            found = rmlc(aligner, rows, radius, config)
         case Mlc():
-            found = mlc(ruler, rows, radius, config)
+            found = mlc(aligner, rows, radius, config)
         case Mlc1():
-            found = mlc1(ruler, rows, radius, config)
+            found = mlc1(aligner, rows, radius, config)
         case Greedy():
-            found = greedy(ruler, rows, radius)
+            found = greedy(aligner, rows, radius)
         case Components():
-            found = components(ruler, rows, radius)
+            found = components(aligner, rows, radius)
         case Transitivity():
-            found = edit_clusters(ruler, radius)
+            found = edit_clusters(aligner, radius)
         case _:
             raise UsageError(f"{config!r} is not a method of otu")
     return rows[found][np.argsort(rows)]
 
 
-def _order(ruler: Ruler, radius: int, config: Ordered, arrival: Rows) -> Rows:
+def _order(aligner: Aligner, radius: int, config: Ordered, arrival: Rows) -> Rows:
     if config.order == "input":
         return arrival
-    rows = np.argsort(-ruler.lengths, kind="stable")
+    rows = np.argsort(-aligner.lengths, kind="stable")
     if config.order == "greedy":
-        return rows[np.argsort(greedy(ruler, rows, widen(radius, PRE_ORDERING)), kind="stable")]
+        return rows[np.argsort(greedy(aligner, rows, widen(radius, PRE_ORDERING)), kind="stable")]
     return rows

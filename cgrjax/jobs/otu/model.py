@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Ruler, to_radius
+from cgrjax.align.distances import FAR, Aligner, to_radius
 from cgrjax.align.index import find_nearest
 from cgrjax.errors import require
 from cgrjax.io.barcodes import Barcodes, read_barcodes
@@ -34,8 +34,8 @@ def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assi
     identities, protein, names = (model.settings[key] for key in ("identities", "protein", "names"))
     barcodes = read_barcodes(inputs, "protein" if protein else "dna")
     saved = np.split(model.arrays["codes"], np.cumsum(model.arrays["lengths"])[:-1])
-    ruler = Ruler([*saved, *barcodes.distinct], protein=protein, overlap=model.settings["overlap"])
-    nearest, distances = find_nearest(ruler, len(saved), to_radius(min(identities)), NEIGHBOURS)
+    aligner = Aligner([*saved, *barcodes.distinct], protein=protein, overlap=model.settings["overlap"])
+    nearest, distances = find_nearest(aligner, len(saved), to_radius(min(identities)), NEIGHBOURS)
     # A copy is placed as its original, also where it ties with a fragment, or its ambiguous letters match nothing.
     originals = {codes.tobytes(): row for row, codes in enumerate(saved)}
     for query, codes in enumerate(barcodes.distinct):
