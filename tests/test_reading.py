@@ -138,7 +138,7 @@ def test_genbank_without_accessions(save):
 def test_what_a_dictionary_may_hold():
     assert letters({"one": b"ACGTA\r\nCGTNN", "two": SeqRecord(Seq(EXPECTED["two"]))}) == EXPECTED
     with pytest.raises(DataError, match="id: letters"):
-        letters(["ACGT" * 100])
+        letters("ACGT" * 100)
     with pytest.raises(UsageError, match="not a tuple"):
         letters(list(EXPECTED.items()))
 
@@ -243,9 +243,7 @@ def test_a_zip_archive_that_is_damaged_or_holds_no_sequences(save, tmp_path):
 
 def test_a_repeated_id_is_found_in_both_places(save):
     first, second = save(CLEAN, "a/x.fa"), save(b">p\nA\n>q\nA\n>two\nA\n", "b/x.fa")
-    with pytest.raises(
-        DataError, match=r"b/x.fa: .*'two'.* record 2 of .*a/x.fa and record 3 of this file.*per_file"
-    ):
+    with pytest.raises(DataError, match=r"b/x.fa: .*'two'.* record 2 of .*a/x.fa and record 3 of this file.*per_file"):
         letters([first, second])
     with pytest.raises(DataError, match=r"'one'.* records 1 and 3 of this file; ids must differ in their first word$"):
         letters(save(CLEAN * 2))

@@ -47,8 +47,9 @@ def list_files(inputs: PathLike | Iterable[PathLike], *, protein: bool = False) 
         require(isinstance(name, str | os.PathLike), f"give paths or {{id: letters}}, not a {type(name).__name__}")
         path = Path(name)  # type: ignore[arg-type]
         if path != STANDARD_INPUT and not os.path.exists(path):  # noqa: PTH110 - Path.exists fails on long text
-            hint = "; give sequences as {id: letters}" * bool(re.fullmatch("[ACGTUNacgtun-]{20,}", str(path)))
-            raise DataError(f"{str(path)[: 20 if hint else 300]}: no such file or folder{hint}")
+            if re.fullmatch("[ACGTUNacgtun-]{20,}", str(path)):
+                raise DataError(f"{str(path)[:20]}: no such file; give sequences in a list, or as {{id: letters}}")
+            raise DataError(f"{str(path)[:300]}: no such file or folder")
         if path.is_dir():
             files += _sequence_files(path, list(_walk(path, [path.resolve()])), protein)
         elif is_archive(path):

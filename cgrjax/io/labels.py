@@ -1,20 +1,22 @@
 """Labels for sequences: from a table, from headers, or from folder names."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import STANDARD_INPUT, PathLike
 from cgrjax.io.ids import SequenceIds, report_respelled
+from cgrjax.io.records import ids_of
 from cgrjax.io.tables import LabelTable, read_table
 from cgrjax.runtime import log
 from cgrjax.sequences import Origin
 
-LabelSource = PathLike | Mapping[str, str] | Labels | None
-"""A table's path, {id: label}, or the settings that say where the labels are."""
+LabelSource = PathLike | Mapping[str, Any] | Iterable[Any] | Labels | None
+"""A table's path, {id: label}, a label for each sequence in turn, or the settings that say where the labels are."""
 
 
 def label_settings(source: LabelSource) -> Labels:
@@ -24,6 +26,10 @@ def label_settings(source: LabelSource) -> Labels:
     return source if isinstance(source, Labels) else Labels()
 
 
+def has_labels(source: LabelSource) -> bool:
+    return source != Labels() if isinstance(source, Labels) else source is not None
+
+
 def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
     """The label of each sequence, None for an unlabelled one; or None when no labels were asked for."""
     return read_labels_and_table(source, origin)[0]
@@ -31,9 +37,11 @@ def read_labels(source: LabelSource, origin: Origin) -> list[str | None] | None:
 
 def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str | None] | None, LabelTable | None]:
     """Also the table that holds them, if one does, with its ids spelled as the sequences spell them."""
-    if source is None or source == Labels():
+    if not has_labels(source):
         return None, None
-    require(isinstance(source, str | os.PathLike | Mapping | Labels), "labels are a table's path, or {id: label}")
+    require(isinstance(source, os.PathLike | Iterable | Labels), "labels are a table's path, a list, or {id: label}")
+    if isinstance(source, Iterable) and not isinstance(source, str | Mapping):
+        source = _by_id(source, origin.ids)
     settings = label_settings(source)
     table = None
     if isinstance(source, Mapping):
@@ -41,7 +49,7 @@ def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str
         keys = SequenceIds(origin.ids).respell(list(map(str, source)))
         report_respelled(map(str, source), keys)
         pairs = zip(keys, source.values(), strict=True)
-        known = {key: str(x) for key, x in pairs if x is not None and x == x}  # not NaN
+        known = {key: str(label) for key, label in pairs if not _is_missing(label)}
     elif settings.labels:
         table = read_table(Path(settings.labels), origin.ids)
         where, known = str(table.path), table.column(settings.label_column)
@@ -57,3 +65,18 @@ def read_labels_and_table(source: LabelSource, origin: Origin) -> tuple[list[str
     if unlabelled or extra:
         log.info(f"{unlabelled:,} sequences have no label, and {extra:,} labels have no sequence.")
     return labels, table
+
+
+def _by_id(source: Iterable[Any], ids: list[str]) -> dict[str, Any]:
+    """A list follows the sequences' order. A pandas Series with an index of text follows that."""
+    labels = list(source)
+    if labels and all(keys := ids_of(source, labels)):
+        return dict(zip(map(str, keys), labels, strict=True))
+    if len(labels) != len(ids):
+        raise DataError(f"there are {len(labels):,} labels for {len(ids):,} sequences; give None where one has none")
+    return dict(zip(ids, labels, strict=True))
+
+
+def _is_missing(label: object) -> bool:
+    """None, NaN, or pandas' NA."""
+    return label is None or str(label) == "<NA>" or label != label

@@ -1,10 +1,11 @@
 """Sequence files in every common format, as a stream of plain records."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from cgrjax.io.files import PathLike, list_files, open_input
 from cgrjax.io.formats import parse_stream
 from cgrjax.sequences import LAYOUT
 
-Inputs = PathLike | Iterable[PathLike] | Mapping[str, str]
-"""A file, a folder, "-" for standard input, several of these, or {id: letters}."""
+Inputs = PathLike | Iterable[Any] | Mapping[str, Any]
+"""A file, a folder, "-" for standard input, or several of these; or {id: letters}, strings or Biopython records."""
 
 
 _BASE = re.compile(rb"[ACGTUacgtu]")
+_LETTERS = re.compile(r"[ACGTUN-]{2,}|[A-Za-z*\s-]{30,}")
+"""Text that is a sequence, if no file has that name."""
 
 
 class Record(NamedTuple):
@@ -40,11 +43,40 @@ class Record(NamedTuple):
 
 def read_records(inputs: Inputs, *, protein: bool = False, advice: str = "") -> Iterator[Record]:
     """Every record of the inputs, in order. Repeated ids are refused, with `advice` if they are in two files."""
+    inputs = _with_ids(inputs)
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
         return _fill_matches(Record(str(name), "", _as_bytes(_as_text(text))) for name, text in inputs.items())
     return _read_files(list_files(inputs, protein=protein), advice)
+
+
+def _with_ids(inputs: Inputs) -> Inputs:
+    """Sequences in memory become {id: sequence}, with "sequence1" and so on for those that have no id. Paths stay."""
+    if isinstance(inputs, str | os.PathLike | Mapping) or not isinstance(inputs, Iterable):
+        return inputs
+    items = list(inputs)
+    if not any(map(_is_sequence, items)):
+        return items
+    named: dict[str, Any] = {}
+    for number, (name, item) in enumerate(zip(ids_of(inputs, items), items, strict=True), 1):
+        name = name or f"sequence{number}"
+        if name in named:
+            raise DataError(f"sequences {list(named).index(name) + 1:,} and {number:,} have the same id, {name!r}")
+        named[name] = item
+    return named
+
+
+def ids_of(container: Any, items: list[Any]) -> list[str | None]:
+    """Each item's own id: that of a Biopython record, or its place in a pandas Series with an index of text."""
+    index = container.keys() if hasattr(container, "keys") else [getattr(item, "id", None) for item in items]
+    return [name if isinstance(name, str) and name != "<unknown id>" else None for name in index]
+
+
+def _is_sequence(item: object) -> bool:
+    if isinstance(item, str):
+        return bool(_LETTERS.fullmatch(item)) and not os.path.exists(item)  # noqa: PTH110 - Path fails on long text
+    return isinstance(item, bytes) or hasattr(item, "reverse_complement")
 
 
 def _read_files(files: list[Path], advice: str) -> Iterator[Record]:
@@ -102,8 +134,10 @@ def _read_as_spelled(path: Path) -> Iterator[Record]:
 
 
 def _as_text(sequence: object) -> str:
-    """A dictionary may also hold bytes, or Biopython's Seq or SeqRecord."""
-    return sequence.decode(errors="replace") if isinstance(sequence, bytes) else str(getattr(sequence, "seq", sequence))
+    """From text, bytes, or Biopython's Seq or SeqRecord. A missing value is an empty sequence."""
+    if isinstance(sequence, bytes):
+        return sequence.decode(errors="replace")
+    return "" if sequence is None or isinstance(sequence, float) else str(getattr(sequence, "seq", sequence))
 
 
 def _as_bytes(body: str) -> bytes:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrjax.arrays import Ints
-from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError, require
-from cgrjax.io.labels import LabelSource, read_labels_and_table
+from cgrjax.io.labels import LabelSource, has_labels, read_labels_and_table
 from cgrjax.io.lineages import read_lineages
 from cgrjax.io.records import Inputs
 from cgrjax.io.sequences import read_sequences
@@ -36,7 +35,7 @@ class References(NamedTuple):
 def read_references(
     inputs: Inputs | Sequences, labels: LabelSource, lineage: Sequence[str] | None, *, per_file: bool
 ) -> References:
-    require(labels is not None and labels != Labels(), "this needs labels: give --labels TABLE or --labels-from")
+    require(has_labels(labels), "this needs labels: give --labels TABLE or --labels-from")
     sequences = read_sequences(inputs, per_file=per_file)
     found, table = read_labels_and_table(labels, sequences)
     given = [None if label == UNASSIGNED else label for label in found or []]
