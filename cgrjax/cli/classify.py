@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, PerFile, Seeded, parse, parse_with_method, report
+from cgrjax.cli.common import InputPaths, MetadataTable, PerFile, Seeded, parse, parse_with_method, report
 from cgrjax.configs.classify import CLASSIFY_METHODS, DEFAULT_FOLDS, Regions
 from cgrjax.configs.common import Labels
 
@@ -17,6 +17,7 @@ class Train(Seeded):
     lineage: tuple[str, ...] | None = None
     """The table's columns of higher ranks, lowest first. By default, those named genus, family and so on."""
     per_file: PerFile = False
+    metadata: MetadataTable = None
 
 
 def train(argv: list[str]) -> None:
@@ -28,6 +29,7 @@ def train(argv: list[str]) -> None:
         lineage=flags.lineage,
         per_file=flags.per_file,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
     )
@@ -59,6 +61,7 @@ def crossval(argv: list[str]) -> None:
         lineage=flags.lineage,
         per_file=flags.per_file,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
     )
@@ -80,6 +83,7 @@ class RankRegions(Seeded):
     folds: int = DEFAULT_FOLDS
     """How many folds to score each region in."""
     per_file: PerFile = False
+    metadata: MetadataTable = None
 
 
 def regions(argv: list[str]) -> None:
@@ -91,6 +95,7 @@ def regions(argv: list[str]) -> None:
         folds=flags.folds,
         per_file=flags.per_file,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
     )

@@ -8,7 +8,7 @@ from typing import Annotated
 import tyro
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, PerFile, Seeded, Training, parse, parse_with_method, report
+from cgrjax.cli.common import InputPaths, MetadataTable, PerFile, Seeded, Training, parse, parse_with_method, report
 from cgrjax.configs.cluster import CLUSTER_METHODS
 from cgrjax.configs.common import Labels
 from cgrjax.configs.sweep import SWEEP_METHODS, parse_grid
@@ -30,6 +30,7 @@ class Cluster(Training):
     fasta: bool = False
     """Also write one FASTA file for each cluster."""
     labels: Labels
+    metadata: MetadataTable = None
 
 
 def cluster(argv: list[str]) -> None:
@@ -44,6 +45,7 @@ def cluster(argv: list[str]) -> None:
         known=Labels(flags.known, flags.known_column) if flags.known else None,
         per_file=flags.per_file,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         fasta=flags.fasta,
         force=flags.force,
@@ -67,6 +69,7 @@ class Sweep(Training):
     """Values to try for one setting, such as alpha=0.5,0.7. Repeat it to cross several settings."""
     per_file: PerFile = False
     labels: Labels
+    metadata: MetadataTable = None
 
 
 def sweep(argv: list[str]) -> None:
@@ -82,6 +85,7 @@ def sweep(argv: list[str]) -> None:
         labels=flags.labels,
         per_file=flags.per_file,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
         checkpoint_every=flags.checkpoint_every,

@@ -23,6 +23,12 @@ InputPaths = Annotated[
     ),
 ]
 PerFile = Annotated[bool, tyro.conf.arg(help="Treat each file as one genome, and its records as contigs.")]
+MetadataTable = Annotated[
+    Path | None,
+    tyro.conf.arg(
+        metavar="TABLE", help="A table of ids with country, host, date and so on. It only colours the report."
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 import tyro
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, Seeded, parse_with_method, report
+from cgrjax.cli.common import InputPaths, MetadataTable, Seeded, parse_with_method, report
 from cgrjax.configs.common import Labels
 from cgrjax.configs.otu import DEFAULT_OVERLAP, OTU_METHODS, Molecule
 
@@ -24,6 +24,7 @@ class Otu(Seeded):
     molecule: Molecule = "auto"
     """What the sequences are."""
     labels: Labels
+    metadata: MetadataTable = None
 
 
 def otu(argv: list[str]) -> None:
@@ -35,6 +36,7 @@ def otu(argv: list[str]) -> None:
         labels=flags.labels,
         overlap=flags.overlap,
         molecule=flags.molecule,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
     )

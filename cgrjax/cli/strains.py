@@ -7,7 +7,7 @@ from typing import Annotated
 import tyro
 
 import cgrjax
-from cgrjax.cli.common import Seeded, parse_with_method, report
+from cgrjax.cli.common import MetadataTable, Seeded, parse_with_method, report
 from cgrjax.configs.common import Labels
 from cgrjax.configs.strains import STRAIN_METHODS, Trees
 
@@ -24,6 +24,7 @@ class Strains(Seeded):
     """The id of the row that mutations are named and numbered by; by default, alignment columns are used."""
     trees: Trees
     labels: Labels
+    metadata: MetadataTable = None
 
 
 def strains(argv: list[str]) -> None:
@@ -36,6 +37,7 @@ def strains(argv: list[str]) -> None:
         trees=flags.trees,
         labels=flags.labels,
         seed=flags.seed,
+        metadata=flags.metadata,
         out=flags.out,
         force=flags.force,
     )

@@ -7,7 +7,17 @@ from typing import Annotated, Any, Literal
 import tyro
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, PerFile, Process, Seeded, Writing, parse, parse_with_method, report
+from cgrjax.cli.common import (
+    InputPaths,
+    MetadataTable,
+    PerFile,
+    Process,
+    Seeded,
+    Writing,
+    parse,
+    parse_with_method,
+    report,
+)
 from cgrjax.configs.common import Labels
 from cgrjax.configs.features import Spectra, Supervectors, WholeSpectrum, Words
 from cgrjax.configs.simulate import Outbreak, Simulation
@@ -23,14 +33,15 @@ class Predict(Writing):
     """The results folder of an earlier run."""
     inputs: InputPaths
     per_file: PerFile = False
+    metadata: MetadataTable = None
 
 
 def predict(argv: list[str]) -> None:
     flags = parse("predict", Predict, argv)
-    report(
-        flags,
-        cgrjax.predict(flags.model, flags.inputs, per_file=flags.per_file, out=flags.out, force=flags.force),
+    result = cgrjax.predict(
+        flags.model, flags.inputs, per_file=flags.per_file, metadata=flags.metadata, out=flags.out, force=flags.force
     )
+    report(flags, result)
 
 
 @dataclass(frozen=True, kw_only=True)

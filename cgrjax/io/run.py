@@ -6,7 +6,7 @@ import platform
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
@@ -18,6 +18,7 @@ from cgrjax.configs.common import Labels
 from cgrjax.errors import DataError
 from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, file_on_disk, listed_results
 from cgrjax.io.labels import LabelSource, label_settings
+from cgrjax.io.metadata import Metadata, MetadataSource, metadata_file, read_metadata
 from cgrjax.io.text import ASSIGNMENTS, write_json
 from cgrjax.runtime import count_cores, is_first_host
 
@@ -35,6 +36,8 @@ class Run:
         self.timings: dict[str, float] = {}
         self.inputs: list[Path] = []
         self.labels = Labels()
+        self.metadata: Metadata = {}
+        self._metadata_file: Path | None = None
         self._checksums: Iterator[str | None] = iter(())
         self._last_lap = time.perf_counter()
         if self.out:
@@ -49,6 +52,11 @@ class Run:
         """Book the seconds since the last lap to `stage`."""
         now = time.perf_counter()
         self.timings[stage], self._last_lap = round(self.timings.get(stage, 0) + now - self._last_lap, 3), now
+
+    def read_metadata(self, source: MetadataSource, ids: Collection[str]) -> None:
+        """Keep it for the report. It is no setting, so a checkpoint resumes with any other."""
+        self.metadata = read_metadata(source, ids)
+        self._metadata_file = metadata_file(source)
 
     def has_read(self, files: Iterable[Path], labels: LabelSource = None, *, stage: str = "read") -> None:
         """End the stage that read these files and labels. A spare core takes their checksums while the work goes on.
@@ -75,7 +83,7 @@ class Run:
 
     def _input_identities(self) -> set[tuple[int, int]]:
         paths = list(self.inputs)
-        for setting in (self.labels, *self.settings.values()):
+        for setting in (self.labels, self._metadata_file, *self.settings.values()):
             values = vars(setting).values() if is_dataclass(setting) else [setting]
             paths += [Path(value) for value in values if isinstance(value, str | os.PathLike)]
         return {identity for path in paths if (identity := _identity(path))}
@@ -120,6 +128,7 @@ class Run:
             "versions": {"python": platform.python_version()} | {name: version(name) for name in packages},
             "devices": [f"{d.platform}:{d.id} {d.device_kind}" for d in jax.devices()] if jax else [],
             "labels": vars(self.labels) | {"checksum": self.labels.labels and _checksum(Path(self.labels.labels))},
+            "metadata": self._metadata_file and {str(self._metadata_file): _checksum(self._metadata_file)},
             "timings": self.timings,
         }
 

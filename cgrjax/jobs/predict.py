@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cgrjax.errors import DataError, UsageError
 from cgrjax.io.files import PathLike
+from cgrjax.io.metadata import MetadataSource, check_metadata
 from cgrjax.io.model import read_model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
@@ -25,6 +26,7 @@ def predict(
     inputs: Inputs,
     *,
     per_file: bool = False,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Assignments:
@@ -38,6 +40,7 @@ def predict(
             raise DataError(f"{out} holds the model; choose another --out")
         saved, source = read_model(Path(model)), str(model)
     run = Run("predict", out, force=force, model=source, per_file=per_file)
+    check_metadata(metadata)
     place = _placer(saved.kind)
     try:
         result, files = place(saved, inputs, per_file=per_file)
@@ -45,6 +48,7 @@ def predict(
         raise DataError(
             f"{source}: the model is damaged, or not of the kind {saved.kind!r}: it lacks {error}"
         ) from error
+    run.read_metadata(metadata, result.ids)
     run.has_read(files, stage="predict")
     if run.out:
         with run.saving() as folder:

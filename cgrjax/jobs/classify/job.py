@@ -12,6 +12,7 @@ from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
@@ -47,6 +48,7 @@ def train(
     lineage: Sequence[str] | None = None,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Evaluation:
@@ -59,6 +61,7 @@ def train(
         lineage: the table's columns of higher ranks, lowest first; by default, those that are named after a rank.
         per_file: treat each file as one genome in several contigs.
         seed: the same seed gives the same result.
+        metadata: a table or {column: {id: value}}. It only colours and tabulates the report.
         out: a folder for the results and the model, which `predict` reads.
         force: replace the results that `out` holds.
     """
@@ -67,6 +70,7 @@ def train(
     run = Run("train", out, force=force, method=config, lineage=lineage, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, lineage, per_file=per_file)
     sequences, taxonomy = references.sequences, references.taxonomy
+    run.read_metadata(metadata, sequences.ids)
     run.has_read(sequences.files, labels)
     classes = references.classes
     copies = find_copies(references.codes, classes)
@@ -120,6 +124,7 @@ def crossval(
     lineage: Sequence[str] | None = None,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Evaluation:
@@ -138,6 +143,7 @@ def crossval(
     settings = {"folds": folds, "identity": identity, "lineage": lineage, "per_file": per_file, "seed": seed}
     run = Run("crossval", out, force=force, method=config, **settings)
     references = read_references(inputs, labels, lineage, per_file=per_file)
+    run.read_metadata(metadata, references.sequences.ids)
     run.has_read(references.sequences.files, labels)
     copies = find_copies(references.codes, references.classes)
     splits = {"random": split(references, copies, folds, seed)}

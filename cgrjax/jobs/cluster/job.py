@@ -25,6 +25,7 @@ from cgrjax.errors import DataError, require
 from cgrjax.features.vectors import SPACED_PATTERNS
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, label_settings, read_labels
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
@@ -103,6 +104,7 @@ def cluster(
     known: LabelSource = None,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     fasta: bool = False,
     force: bool = False,
@@ -118,6 +120,7 @@ def cluster(
         known: a table or {id: name} for some of the sequences. These guide the clusters, and give them names.
         per_file: treat each file as one genome in several contigs.
         seed: the same seed gives the same result.
+        metadata: a table or {column: {id: value}}. It only colours and tabulates the report.
         out: a folder for the results and the model.
         fasta: also write one FASTA file for each cluster.
         force: replace the results that `out` holds.
@@ -135,6 +138,7 @@ def cluster(
     if names:
         run.settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
     known_table = label_settings(known).labels
+    run.read_metadata(metadata, sequences.ids)
     run.has_read([*sequences.files, *([Path(known_table)] if known_table else [])], labels)
     with resumable(run, sequences.codes, every=checkpoint_every):
         result = _cluster(Usable(sequences), num_clusters, config, seed, names)

@@ -14,6 +14,7 @@ from cgrjax.ensemble.vote import renumber_like
 from cgrjax.errors import require
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
@@ -40,6 +41,7 @@ def sweep(
     labels: LabelSource = None,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
     checkpoint_every: float = CHECKPOINT_SECONDS,
@@ -55,6 +57,7 @@ def sweep(
         labels: a table or {id: label}. They only score the result.
         per_file: treat each file as one genome in several contigs.
         seed: the first seed.
+        metadata: a table or {column: {id: value}}. It only colours and tabulates the report.
         out: a folder for the tables.
         force: replace the results that `out` holds.
         checkpoint_every: seconds between checkpoints in `out`, from which the same call resumes.
@@ -68,6 +71,7 @@ def sweep(
     run = Run("sweep", out, force=force, method=config, **settings)
     usable = Usable(read_sequences(inputs, per_file=per_file))
     scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
+    run.read_metadata(metadata, usable.sequences.ids)
     run.has_read(usable.sequences.files, labels)
     with resumable(run, usable.sequences.codes, every=checkpoint_every):
         trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]

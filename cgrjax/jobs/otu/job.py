@@ -21,6 +21,7 @@ from cgrjax.errors import DataError, require
 from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.jobs.otu.curation import curate
@@ -53,6 +54,7 @@ def otu(
     labels: LabelSource = None,
     overlap: float = DEFAULT_OVERLAP,
     molecule: Molecule = "auto",
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Otus:
@@ -65,6 +67,7 @@ def otu(
         labels: a table or {id: name}. They change no cluster, but bring suggested names and the best threshold.
         overlap: the share of the longer sequence that an alignment must span to count in full.
         molecule: "dna" or "protein", where the letters should not decide.
+        metadata: a table or {column: {id: value}}. It only colours and tabulates the report.
         out: a folder for the tables, the centroids, `.uc` and `.clstr` files, and the model.
         force: replace the results that `out` holds.
     """
@@ -77,6 +80,7 @@ def otu(
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
     truth = read_labels(labels, barcodes)
+    run.read_metadata(metadata, barcodes.ids)
     run.has_read(barcodes.files, labels)
     run.refuse_replacing_inputs([CENTROIDS])
 

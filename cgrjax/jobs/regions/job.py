@@ -12,6 +12,7 @@ from cgrjax.configs.common import DEFAULT_SEED, check_seed
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.jobs.classify import (
@@ -45,6 +46,7 @@ def regions(
     folds: int = DEFAULT_FOLDS,
     per_file: bool = False,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> RankedRegions:
@@ -58,6 +60,7 @@ def regions(
     require(folds >= 2, f"--folds must be at least 2, not {folds}")
     run = Run("regions", out, force=force, regions=settings, folds=folds, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, (), per_file=per_file)
+    run.read_metadata(metadata, references.sequences.ids)
     run.has_read(references.sequences.files, labels)
     cache_compilations()
     layout = _locate(references, settings)

@@ -13,6 +13,7 @@ from cgrjax.errors import DataError, require
 from cgrjax.io.files import PathLike
 from cgrjax.io.ids import SequenceIds
 from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
@@ -43,6 +44,7 @@ def strains(
     trees: Trees | None = None,
     labels: LabelSource = None,
     seed: int = DEFAULT_SEED,
+    metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Strains:
@@ -56,6 +58,7 @@ def strains(
         trees: how the trees are built.
         labels: a table or {id: label}. They only score the result.
         seed: for the k-means of the published methods. The default method draws nothing at random.
+        metadata: a table or {column: {id: value}}. It only colours and tabulates the report.
         out: a folder for the tables, the trees and a model for `predict`.
         force: replace the results that `out` holds.
 
@@ -75,6 +78,7 @@ def strains(
     if reference is not None and reference not in alignment.ids:
         raise DataError(f"{_source(alignment)}no row has the id {reference!r}; the first is {alignment.ids[0]!r}")
     truth = read_labels(labels, alignment)
+    run.read_metadata(metadata, alignment.ids)
     run.has_read(alignment.files, labels)
     sample, typical, notes = _choose_rows(alignment)
     fit = _fit(sample, num_clusters, config, seed)
