@@ -33,6 +33,6 @@ def chunks(items: Items, size: int) -> list[Items]:
 def in_threads(what: str, work: Callable[[slice], Result], parts: Sequence[slice]) -> list[Result]:
     """The result of each part. `what` names the progress bar."""
     if len(parts) == 1:
-        return [work(parts[0])]
+        return [work(part) for part in progress(what, parts)]
     with ThreadPoolExecutor(count_cores()) as pool:
         return list(progress(what, pool.map(work, parts), total=len(parts), unit=" parts"))

@@ -1,21 +1,36 @@
-"""The process: its cores and memory, its compilation cache, its log and its progress bars."""
+"""The process: its cores and memory, its compilation cache, its progress, and Ctrl-C."""
 
 import logging
 import math
 import os
 import re
+import shutil
+import signal
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import cache
+from operator import length_hint
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, NoReturn, TypeVar
 
 from cgrjax.errors import require
 
 log = logging.getLogger("cgrjax")
 
+Item = TypeVar("Item")
+
 MAX_CPU_DEVICES = 8
+DRAW_SECONDS = 0.25
+LOG_SECONDS = 10, 60
+"""The shortest and the longest wait between two lines of progress in a log. The wait grows with the run."""
+GRACE_SECONDS = 1.0
+"""After Ctrl-C, a command has this long to stop by itself."""
+INTERRUPTED = 130
 
 _DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '([^'/]+)'")
 _host: int | None = None
@@ -123,16 +138,6 @@ def _replace_damaged_entries(folder: Path) -> None:
     warnings.showwarning = delete_or_show
 
 
-def progress(what: str, items: Iterable[Any] | None = None, *, total: int | None = None, unit: str = "it") -> Any:
-    """A tqdm bar that shows on a terminal, unless the log is quiet."""
-    shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
-    if items is not None and not shown:
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, desc=what, total=total, unit=unit, leave=False, disable=not shown)
-
-
 def memory_limits() -> Iterator[int]:
     """In bytes: the limits that control groups put on a container, a Slurm job or a systemd unit."""
     for folder in _folders("memory"):
@@ -166,3 +171,170 @@ def _read(file: Path) -> str:
         return file.read_text()
     except OSError:
         return ""
+
+
+class Progress(Generic[Item]):
+    """One stage of the work. A thread shows it while the log is at INFO, so it moves even during a long kernel."""
+
+    def __init__(self, what: str, items: Iterable[Item], total: int | None, unit: str) -> None:
+        self.what = what
+        self.items = items
+        self.total = total
+        self.unit = unit
+        self.done = 0
+        self.started = time.monotonic()
+
+    def __iter__(self) -> Iterator[Item]:
+        with self:
+            for item in self.items:
+                yield item
+                self.done += 1
+
+    def __enter__(self) -> "Progress[Item]":
+        return self.open()
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def open(self) -> "Progress[Item]":
+        _display.add(self)
+        return self
+
+    def close(self) -> None:
+        _display.remove(self)
+
+    def update(self, count: int = 1) -> None:
+        self.done += count
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def sentence(self) -> str:
+        if self.total and self.done:
+            left = timedelta(seconds=round(self.seconds * max(self.total - self.done, 0) / self.done))
+            return f"{self.what}: {self.done / self.total:.0%} done, about {left} left."
+        counted = f"{self.done:,}{self.unit} in " if self.done else ""
+        return f"{self.what}: {counted}{timedelta(seconds=round(self.seconds))} so far."
+
+    def bar(self) -> str:
+        from tqdm import tqdm
+
+        layout = None if self.total or self.done else "{desc} {elapsed}"
+        width = shutil.get_terminal_size().columns - 1
+        return tqdm.format_meter(
+            self.done, self.total, self.seconds, width, self.what, True, self.unit, bar_format=layout
+        )
+
+
+def progress(what: str, items: Iterable[Item] = (), *, total: int | None = None, unit: str = "") -> Progress[Item]:
+    """Loop over it to count `items`. Or use it in a `with` statement, and call its `update` if the work can be counted.
+
+    A terminal shows a bar, and a log gets a line now and then.
+    """
+    return Progress(what, items, total or length_hint(items) or None, unit)
+
+
+class _Display:
+    """Shows one stage at a time: the innermost that has lasted a second."""
+
+    def __init__(self) -> None:
+        self.stages: list[Progress[Any]] = []
+        self.lock = threading.RLock()
+        self.running = False
+        self.drawn: Progress[Any] | None = None
+        log.addFilter(self.erase)
+
+    def add(self, stage: Progress[Any]) -> None:
+        with self.lock:
+            self.stages.append(stage)
+            if not self.running:
+                self.running = True
+                threading.Thread(target=self._run, daemon=True).start()
+
+    def remove(self, stage: Progress[Any]) -> None:
+        with self.lock:
+            self.stages.remove(stage)
+            if stage is self.drawn:
+                self.erase()
+
+    def erase(self, record: object = None) -> bool:
+        """Clear the bar. As a filter of the log, it does so before each line."""
+        with self.lock:
+            if self.drawn:
+                self._draw("")
+            self.drawn = None
+        return True
+
+    def _run(self) -> None:
+        started = logged = time.monotonic()
+        shortest, longest = LOG_SECONDS
+        while True:
+            time.sleep(DRAW_SECONDS)
+            with self.lock:
+                lasting = [stage for stage in self.stages if stage.seconds >= 1]
+                wait = min(max((logged - started) / 4, shortest), longest)
+                if not self.stages:
+                    self.running = False
+                    return
+                if lasting and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+                    self.drawn = lasting[-1]
+                    self._draw(self.drawn.bar())
+                elif lasting and time.monotonic() - logged >= wait:
+                    logged = time.monotonic()
+                    log.info(lasting[-1].sentence())
+
+    def _draw(self, line: str) -> None:
+        """The cursor goes back to the start, so that whatever is printed next replaces the line."""
+        print(line.ljust(shutil.get_terminal_size().columns - 1), end="\r", file=sys.stderr, flush=True)
+
+
+_display = _Display()
+_unfinished: set[Path] = set()
+uninterrupted = threading.Lock()
+"""While this is held, Ctrl-C does not force the process to end."""
+
+
+def watch_for_interrupt() -> None:
+    """End the process soon after Ctrl-C, wherever it is. Call this in the main thread.
+
+    Python raises KeyboardInterrupt only between two of its own steps, and then waits for the threads. A compiled
+    kernel would hold up both. But the signal is written to a socket at once, and that wakes a thread of ours.
+    """
+    import socket
+
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
+
+    def watch() -> None:
+        while signal.SIGINT not in reader.recv(64):
+            pass
+        time.sleep(GRACE_SECONDS)
+        exit_interrupted("cgrjax: interrupted\n")
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def exit_interrupted(message: str = "") -> NoReturn:
+    """Remove unfinished results and end the process, without waiting for kernels that are still running."""
+    with uninterrupted, _display.lock:
+        try:
+            for folder in list(_unfinished):
+                # With its name gone, a thread that is still writing can add no file.
+                with suppress(OSError):
+                    shutil.rmtree(folder.rename(f"{folder}-removed"), ignore_errors=True)
+            _display.erase()
+            print(message, end="", file=sys.stderr, flush=True)
+        finally:
+            os._exit(INTERRUPTED)
+
+
+@contextmanager
+def removed_on_interrupt(folder: Path) -> Iterator[None]:
+    """For a folder of unfinished results, in case Ctrl-C must force the process to end."""
+    _unfinished.add(folder)
+    try:
+        yield
+    finally:
+        _unfinished.discard(folder)

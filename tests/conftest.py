@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import cgrjax
+from cgrjax import runtime
 from cgrjax.cli.main import main
 from cgrjax.configs.simulate import Simulation
 from cgrjax.runtime import cache_compilations, log
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 # Every test runs sharded, on a device count that divides neither five members nor most batches evenly.
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "2")
 cache_compilations()
+runtime.LOG_SECONDS = 3600, 3600  # on a slow machine, lines of progress would mix with the messages under test
 
 
 def read_tsv(path):

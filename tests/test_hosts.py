@@ -1,6 +1,5 @@
 """Devices, hosts and checkpoints. The hosts are real processes on the loopback interface."""
 
-import logging
 import os
 import shutil
 import socket
@@ -17,7 +16,6 @@ from jax.experimental import multihost_utils
 from test_recipes import SMALL_DELUCS
 
 from cgrjax import runtime
-from cgrjax.ensemble import clock
 from cgrjax.ensemble.checkpoint import checkpointing
 from cgrjax.ensemble.hosts import join_hosts, own_gpus
 from cgrjax.ensemble.layout import Footprint, agree, plan_layout
@@ -155,16 +153,6 @@ def test_checkpoints_of_other_runs_and_damaged_ones_are_not_used(tmp_path):
     assert folder.read("member-0") == b"state"
     (folder.path / "member-0").write_bytes((folder.path / "member-0").read_bytes()[:-1])
     assert folder.read("member-0") == b""
-
-
-def test_a_long_run_logs_the_time_left(monkeypatch):
-    now, lines = [0], []
-    monkeypatch.setattr(clock, "monotonic", lambda: now[0])
-    monkeypatch.setattr(logging.getLogger("cgrjax"), "info", lines.append)
-    timer = clock.Clock(total=100)
-    for now[0] in (30, 60):
-        timer.tick(10)
-    assert lines == ["Training: 20% done, about 0:04:00 left."]
 
 
 def test_a_batch_split_over_devices_trains_like_a_whole_one():

@@ -1,8 +1,11 @@
-"""The caches of compiled code mend themselves, and the limits of a container or a job hold."""
+"""The caches of compiled code mend themselves, the limits of a container or a job hold, and Ctrl-C acts."""
 
+import logging
 import os
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -94,3 +97,51 @@ def test_control_groups_without_limits(groups):
     assert not [*runtime.memory_limits(), *runtime.core_limits()]
     groups("2:cpu,cpuacct:/", VERSION_1 | {"cpu,cpuacct/cpu.cfs_quota_us": "-1"})
     assert runtime.count_cores() == 64
+
+
+STUCK = """
+import hashlib, signal
+from cgrjax.arrays import in_threads, slices
+from cgrjax.cli.main import console
+from cgrjax.jobs import simulate
+
+def kernel(*_):
+    print("inside", flush=True)
+    hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # many minutes of compiled code
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+simulate.write_table = {call}
+raise SystemExit(console())
+"""
+
+
+@linux
+@pytest.mark.parametrize("call", ["kernel", "lambda *_: in_threads('Stuck', kernel, slices(2, 1))"])
+def test_ctrl_c_ends_a_kernel_and_leaves_no_unfinished_results(call, tmp_path):
+    command = [sys.executable, "-c", STUCK.format(call=call), "simulate", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "inside" in process.stdout.readline() and any(tmp_path.iterdir())
+            time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=30) == 130
+        finally:
+            process.kill()
+        assert process.stderr.read() == "cgrjax: interrupted\n"
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("terminal", "shown"), [(False, "Outer: 50% done, about 0:01:"), (True, "Outer:  50%|###")])
+def test_progress_shows_the_innermost_lasting_stage(terminal, shown, monkeypatch, caplog, capsys):
+    monkeypatch.setattr(runtime, "LOG_SECONDS", (0, 0))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    caplog.set_level(logging.INFO, "cgrjax")
+    with runtime.progress("Whole") as whole, runtime.progress("Outer", total=4) as outer:
+        outer.update(2)
+        whole.started = outer.started = time.monotonic() - 60
+        deadline, text = time.monotonic() + 30, ""
+        while shown not in text and time.monotonic() < deadline:
+            assert list(runtime.progress("Brief", "ab")) == ["a", "b"]
+            text += capsys.readouterr().err + caplog.text
+            time.sleep(0.01)
+    assert shown in text and "Brief" not in text

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cgrjax
 from cgrjax.errors import DataError, UsageError
+from cgrjax.runtime import INTERRUPTED, exit_interrupted, progress, watch_for_interrupt
 
 
 class Command(NamedTuple):
@@ -39,7 +40,11 @@ def console() -> int:
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a label that the terminal cannot show
-    status = main()
+    watch_for_interrupt()
+    with progress("Working"):
+        status = main()
+    if status == INTERRUPTED:
+        exit_interrupted()
     gc.freeze()
     return status
 
@@ -74,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         return _fail("the device ran out of memory", 1)
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
+        return _fail("interrupted", INTERRUPTED)
     return 0
 
 

@@ -4,9 +4,7 @@ from datetime import timedelta
 from time import monotonic
 
 from cgrjax.ensemble.layout import agree
-from cgrjax.runtime import log, progress
-
-LOG_EVERY = 60
+from cgrjax.runtime import progress
 
 
 def time_left(started: float, done: int, total: int) -> str:
@@ -14,12 +12,12 @@ def time_left(started: float, done: int, total: int) -> str:
 
 
 class Clock:
-    """Counts the steps of all members. It shows a bar on a terminal, and elsewhere logs a line each minute."""
+    """Counts the steps of all members, and shows their progress."""
 
     def __init__(self, total: int) -> None:
         self.total, self.done, self.seconds_each = total, 0, float("inf")
-        self.bar = progress("Training", total=total, unit=" steps")
-        self.started = self.ticked = self.logged = monotonic()
+        self.bar = progress("Training", total=total, unit=" steps").open()
+        self.ticked = monotonic()
 
     def steps_at_once(self, num_members: int, *, most_seconds: float) -> int:
         """Each call into XLA maps its scratch memory afresh, which takes a CPU longer than a step of the CNN.
@@ -38,9 +36,6 @@ class Clock:
         now = monotonic()
         self.done, self.seconds_each, self.ticked = self.done + steps, max(now - self.ticked, 1e-6) / steps, now
         self.bar.update(steps)
-        if self.bar.disable and now - self.logged >= LOG_EVERY and self.done < self.total:
-            log.info(f"Training: {self.done / self.total:.0%} done, {time_left(self.started, self.done, self.total)}.")
-            self.logged = now
 
     def close(self) -> None:
         self.bar.close()

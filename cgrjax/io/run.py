@@ -20,7 +20,7 @@ from cgrjax.io.files import RECORD, STANDARD_INPUT, PathLike, file_on_disk, list
 from cgrjax.io.labels import LabelSource, label_settings
 from cgrjax.io.metadata import Metadata, MetadataSource, metadata_file, read_metadata
 from cgrjax.io.text import ASSIGNMENTS, write_json
-from cgrjax.runtime import count_cores, is_first_host
+from cgrjax.runtime import count_cores, is_first_host, removed_on_interrupt, uninterrupted
 
 FORMAT_VERSION = 1
 REPORT = "report.html"
@@ -106,11 +106,12 @@ class Run:
             kept = self._input_identities() | {_identity(self.out / file) for file in files}
             command, earlier = listed_results(self.out)
             stale = [path for path in earlier if command == self.command and _identity(path) not in kept]
-            try:
-                _publish(scratch, self.out, files, stale)
-            except KeyboardInterrupt:
-                _publish(scratch, self.out, files, stale)  # too late to stop: two runs would be mixed
-                raise
+            with uninterrupted:
+                try:
+                    _publish(scratch, self.out, files, stale)
+                except KeyboardInterrupt:
+                    _publish(scratch, self.out, files, stale)  # too late to stop: two runs would be mixed
+                    raise
 
     def _refuse_overwriting(self, out: Path, files: list[str]) -> None:
         for file in files:
@@ -144,7 +145,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 @contextmanager
 def _scratch_folder(out: Path) -> Iterator[Path]:
     """An error in writing there names the result, since the folder is gone by the time that the user reads it."""
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name:
+    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as name, removed_on_interrupt(Path(name)):
         try:
             yield Path(name)
         except OSError as error:
