@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgrjax.errors import DataError
-from cgrjax.io.files import PathLike, list_files, open_input
+from cgrjax.io.files import PathLike, list_files, open_input, without_suffixes
 from cgrjax.io.formats import parse_stream
+from cgrjax.io.lineages import is_lineage_without_id
 from cgrjax.sequences import LAYOUT
 
 Inputs = PathLike | Iterable[Any] | Mapping[str, Any]
@@ -124,7 +125,12 @@ def _fill_matches(records: Iterator[Record]) -> Iterator[Record]:
 def _read_as_spelled(path: Path) -> Iterator[Record]:
     with open_input(path) as stream:
         name = None
-        for header, body in parse_stream(stream):
+        without_ids = None
+        for number, (header, body) in enumerate(parse_stream(stream), 1):
+            if without_ids is None:
+                without_ids = is_lineage_without_id(header.strip())
+            if without_ids:
+                header = f"{'_'.join(without_suffixes(path.name).split())}_{number} {header}"
             name, *description = header.split(maxsplit=1) or [""]
             if not name:
                 raise DataError("a header line has no id")

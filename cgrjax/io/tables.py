@@ -27,15 +27,20 @@ class LabelTable:
     ids: Collection[str] | None
     """Those that are wanted, if not all are."""
 
-    def column(self, name: str | None = None, *, flag: str = "--label-column") -> dict[str, str]:
-        """{id: cell} for the filled cells of the named column, or of the one that holds the labels."""
+    def heading(self, name: str | None = None, *, flag: str = "--label-column") -> str:
+        """The table's spelling of a heading; without one, that of the column which holds the labels."""
         folded = [heading.casefold() for heading in self.names]
         found = [folded.index(n.casefold()) for n in ([name] if name else LABEL_NAMES) if n.casefold() in folded]
         if not found and (name or len(self.names) != 1):
             problem = f"no column is named {name!r}" if name else "cannot tell which column holds the labels"
             choices = ", ".join(map(repr, self.names)) or "(it has only ids)"
             raise DataError(f"{self.path}: {problem}; give {flag} one of {choices}")
-        place, cells = found[0] if found else 0, dict[str, str]()
+        return self.names[found[0] if found else 0]
+
+    def column(self, name: str | None = None, *, flag: str = "--label-column") -> dict[str, str]:
+        """{id: cell} for the filled cells of the named column, or of the one that holds the labels."""
+        place = self.names.index(self.heading(name, flag=flag))
+        cells: dict[str, str] = {}
         for key, row in self.rows:
             if row[place] and cells.setdefault(key, row[place]) != row[place] and (self.ids is None or key in self.ids):
                 raise DataError(f"{self.path}: the id {key!r} has two rows that disagree")

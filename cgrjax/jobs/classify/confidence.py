@@ -33,6 +33,11 @@ class Verdicts(NamedTuple):
     familiar: np.ndarray
     """[n]: whether the query is nearer to a reference than chance explains."""
 
+    @classmethod
+    def of_nothing(cls, num_ranks: int) -> "Verdicts":
+        numbers, flags = np.empty(0, np.intp), np.empty(0, bool)
+        return cls(numbers, numbers, np.empty((0, num_ranks)), np.empty(0), flags, flags)
+
 
 class Calibration(NamedTuple):
     """One fit for each of a few query lengths, since a fragment tells less than a whole sequence."""

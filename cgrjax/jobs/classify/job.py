@@ -17,24 +17,24 @@ from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
-from cgrjax.jobs.classify.answers import Answer, Taxonomy, give_answers
+from cgrjax.jobs.classify.answers import Answers, Taxonomy, as_assignments, give_answers, lineage_tables, name_answers
 from cgrjax.jobs.classify.model import Classifier, fit
 from cgrjax.jobs.classify.references import (
+    NO_LABEL,
     References,
-    as_assignments,
     check_groups,
-    evaluate,
+    count_copies,
     find_copies,
     read_references,
 )
 from cgrjax.jobs.classify.report import classify_page
-from cgrjax.jobs.classify.result import Evaluation, score_folds
+from cgrjax.jobs.classify.result import Evaluation, answered_classes, score_answers, score_folds
 from cgrjax.jobs.classify.validation import cross_validate, draw_folds
 from cgrjax.maths.groups import count_subgroups
 from cgrjax.report.page import write_report
-from cgrjax.results import UNASSIGNED, Assignments, Table
+from cgrjax.results import Assignments, Table
 from cgrjax.runtime import log
-from cgrjax.sequences import Codes, Sequences, why_unusable
+from cgrjax.sequences import Sequences, why_unusable
 
 ALONE = "held out, and no other reference has its label, copies aside"
 MIN_IDENTITY = 0.8
@@ -74,19 +74,20 @@ def train(
     run.has_read(sequences.files, labels)
     classes = references.classes
     copies = find_copies(references.codes, classes)
-    classifier, verdicts = fit(references.codes, classes, copies, taxonomy.numbers(), config, seed)
-    others = sorted(set(range(len(sequences))) - set(references.rows))
-    named = _name(classifier, taxonomy, config, [sequences.codes[row] for row in others])
-    for row, answer in zip(others, named, strict=True):
-        references.answers[row] = answer
+    classifier, verdicts = fit(references.codes, classes, copies, taxonomy.taxa, config, seed)
+    notes = ["" if note == NO_LABEL else note for note in references.notes]
+    for place in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
+        notes[references.rows[place]] = ALONE
     held_out = give_answers(verdicts, taxonomy, config)
-    for row in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
-        note = "; ".join(filter(None, [ALONE, held_out[row].note]))
-        held_out[row] = held_out[row]._replace(note=note)
-    result = evaluate(references, held_out, copies)
+    parts = [(references.rows, held_out)]
+    if unlabelled := [row for row, note in enumerate(references.notes) if note == NO_LABEL]:
+        verdicts = classifier.judge([sequences.codes[row] for row in unlabelled])
+        parts.append((unlabelled, give_answers(verdicts, taxonomy, config)))
+    assignments = as_assignments(sequences.ids, notes, parts, taxonomy, config.certain)
+    settings = {"method": config.name, "config": asdict(config), "ranks": taxonomy.ranks, "lineages": taxonomy.lineages}
+    model = Model("train", settings, classifier.to_arrays())
+    result = replace(_evaluate(assignments, held_out, references, copies), model=model)
     run.lap("train")
-    settings = {"method": config.name, "config": asdict(config), **taxonomy._asdict()}
-    result = replace(result, model=Model("train", settings, classifier.to_arrays()))
     if run.out:
         with run.saving(scores=result.scores, copies=result.num_copies) as folder:
             result.write(folder)
@@ -102,16 +103,16 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     except (KeyError, TypeError) as error:
         raise DataError(f"the model is damaged, or from a newer cgrjax ({error})") from error
     sequences = read_sequences(inputs, per_file=per_file)
-    return as_assignments(sequences.ids, _name(classifier, taxonomy, config, sequences.codes)), sequences.files
+    notes = list(map(why_unusable, sequences.codes))
+    rows = [row for row, note in enumerate(notes) if not note]
+    answers = give_answers(classifier.judge([sequences.codes[row] for row in rows]), taxonomy, config)
+    result = as_assignments(sequences.ids, notes, [(rows, answers)], taxonomy, config.certain)
+    return replace(result, tables=lineage_tables(sequences.ids, rows, answers, taxonomy)), sequences.files
 
 
-def _name(
-    classifier: Classifier, taxonomy: Taxonomy, config: ClassifyMethod, sequences: Sequence[Codes]
-) -> list[Answer]:
-    notes = list(map(why_unusable, sequences))
-    usable = [codes for codes, note in zip(sequences, notes, strict=True) if not note]
-    answers = iter(give_answers(classifier.judge(usable), taxonomy, config) if usable else ())
-    return [Answer(UNASSIGNED, 0.0, note) if note else next(answers) for note in notes]
+def _evaluate(assignments: Assignments, held_out: Answers, references: References, copies: Ints) -> Evaluation:
+    scores, tables = score_answers(held_out, references.classes, references.taxonomy)
+    return Evaluation(**vars(assignments) | {"scores": scores, "tables": tables}, num_copies=count_copies(copies))
 
 
 def crossval(
@@ -181,15 +182,17 @@ def _validate(
     references: References, copies: Ints, kind: str, folds: Ints, config: ClassifyMethod, seed: int
 ) -> Evaluation:
     classes, taxonomy = references.classes, references.taxonomy
-    verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.numbers(), folds, config, seed)
+    verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.taxa, folds, config, seed)
     answers = give_answers(verdicts, taxonomy, config)
-    result = evaluate(references, answers, copies)
-    compared = {config.name: np.array([answer.best if answer.rank == 0 else -1 for answer in answers]), **compared}
+    ids = references.sequences.ids
+    assignments = as_assignments(ids, references.notes, [(references.rows, answers)], taxonomy, config.certain)
+    result = _evaluate(assignments, answers, references, copies)
+    compared = {config.name: answered_classes(answers, classes, taxonomy), **compared}
     result.tables["metrics"] = Table.of(
         {"folds": kind, "classifier": name, **score_folds(classes, said, folds)} for name, said in compared.items()
     ).rounded()
     result.tables["folds"] = Table.of(
-        {"folds": kind, "sequence_id": references.sequences.ids[row], "fold": fold + 1, "answer": answer.name}
-        for row, fold, answer in zip(references.rows, folds.tolist(), answers, strict=True)
+        {"folds": kind, "sequence_id": ids[row], "fold": fold + 1, "answer": name}
+        for row, fold, name in zip(references.rows, folds.tolist(), name_answers(answers, taxonomy), strict=True)
     )
     return result

@@ -40,6 +40,8 @@ class Classifier:
     """[classes, ranks]: a number for each ancestor of each class, from the class itself upwards."""
 
     def judge(self, sequences: Sequence[Codes]) -> Verdicts:
+        if not sequences:
+            return Verdicts.of_nothing(self.taxa.shape[1])
         matches = self.library.match(sequences)
         if self.learner:
             matches = self.learner.match(sequences, np.full(len(sequences), -1), matches)

@@ -1,12 +1,14 @@
 """What `train` and `crossval` return, and how often held-out answers are right."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.results import Assignments
+from cgrjax.jobs.classify.answers import Answers, Taxonomy
+from cgrjax.results import UNASSIGNED, Assignments, Table, Tables
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +19,42 @@ class Evaluation(Assignments):
 
     num_copies: int = 0
     """The references that are copies or near copies of another, and were held out with it."""
+
+
+def score_answers(answers: Answers, classes: Ints, taxonomy: Taxonomy) -> tuple[dict[str, float], Tables]:
+    """The scores of held-out answers for references of these classes [n], and the tables behind them."""
+    verdicts, ranks = answers
+    rows = np.arange(len(classes))
+    agrees = taxonomy.taxa[verdicts.best] == taxonomy.taxa[classes]
+    guessed_ranks = taxonomy.lowest[verdicts.best]
+    good_guess = agrees[rows, guessed_ranks] & verdicts.familiar
+    said = answered_classes(answers, classes, taxonomy)
+    scores = {"accuracy": float((said == classes).mean())}
+    if len(taxonomy.ranks) > 1:
+        scores["best guess"] = float(good_guess.mean())
+        scores["right at a higher rank"] = float(((ranks > taxonomy.lowest[classes]) & agrees[rows, ranks]).mean())
+    scores["unassigned"] = float((ranks < 0).mean())
+    guesses = verdicts.confidence[rows, guessed_ranks][verdicts.familiar], good_guess[verdicts.familiar]
+    scores["calibration error"] = calibration_error(*guesses)
+
+    def name(number: int, best: int, rank: int) -> str:
+        if number >= 0:
+            return taxonomy.labels[number]
+        return taxonomy.lineages[best][rank] if rank >= 0 else UNASSIGNED
+
+    names = map(name, said.tolist(), verdicts.best.tolist(), ranks.tolist())
+    pairs = Counter(zip((taxonomy.labels[own] for own in classes.tolist()), names, strict=True))
+    return scores, {
+        "confusion": Table(("label", "answer", "count"), [(*pair, count) for pair, count in sorted(pairs.items())]),
+        "calibration": Table(("from", "count", "confidence", "accuracy"), calibration_bins(*guesses)).rounded(),
+    }
+
+
+def answered_classes(answers: Answers, classes: Ints, taxonomy: Taxonomy) -> Ints:
+    """The class [n] whose label each answer is, or -1. A reference that is named only to its genus asks no more."""
+    best, ranks = answers.verdicts.best, answers.ranks
+    own_label = (ranks == taxonomy.lowest[classes]) & (taxonomy.taxa[best, ranks] == taxonomy.taxa[classes, ranks])
+    return np.select([own_label, ranks == taxonomy.lowest[best]], [classes, best], -1)
 
 
 def score_folds(classes: Ints, answers: Ints, folds: Ints) -> dict[str, float]:

@@ -69,7 +69,8 @@ def regions(
     if len(known) < 2 or len(classes) < folds:
         raise DataError(f"only {len(classes)} sequences, of {len(known)} labels, have all of {', '.join(layout.names)}")
     oriented = (reverse_complement(c) if flip else c for c, flip in zip(references.codes, layout.flipped, strict=True))
-    codes, names = list(compress(oriented, complete)), [references.taxonomy.lineages[number][0] for number in known]
+    codes = list(compress(oriented, complete))
+    names = [references.taxonomy.labels[number] for number in known]
     layout_kept = Layout(layout.names, layout.bounds[complete], layout.flipped[complete])
     copies = find_copies(codes, classes)
     check_groups(copies, folds)
@@ -150,7 +151,7 @@ def _list_positions(references: References, layout: Layout) -> list[Row]:
     for row, name in enumerate(references.sequences.ids):
         blank = dict.fromkeys(("sequence_id", "region", "start", "end", "strand", "note"), "") | {"sequence_id": name}
         if row not in places:
-            rows.append(blank | {"note": references.answers[row].note})
+            rows.append(blank | {"note": references.notes[row]})
             continue
         flipped = layout.flipped[places[row]]
         length = len(without_padding(references.sequences.codes[row]))
