@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from cgrjax.align.distances import FAR, Aligner, Metric, Rows, may_overlap
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Packed
+from cgrjax.align.words import Words
 from cgrjax.arrays import in_threads, slices
 
-MAX_BUCKET_BITS = 22
+MAX_BUCKETS = 1 << 22
 BUDGET = 8192
 """Entries of the index that one look for neighbours may read."""
 SHRINK = 8
@@ -40,22 +41,25 @@ class Tally(NamedTuple):
     """The size of the bucket of each of the query's words."""
 
 
-def make_index(packed: Packed, rows: Rows) -> Index:
-    """An empty index with room for `rows`."""
+def make_index(packed: Packed | Words, rows: Rows, distinct: int | None = None) -> Index:
+    """An empty index with room for `rows`.
+
+    Words may share a bucket, unless they are numbers below `distinct`.
+    """
     entries = int((packed.word_starts[rows + 1] - packed.word_starts[rows]).sum())
-    sizes = np.zeros(1 << min(entries.bit_length(), MAX_BUCKET_BITS), np.int32)
+    sizes = np.zeros(1 << (distinct or min(entries, MAX_BUCKETS - 1)).bit_length(), np.int32)
     index = Index(rows, np.empty(len(sizes), np.int64), sizes, np.empty(entries, np.int32))
     _make_room(packed, index)
     return index
 
 
-def make_tally(index: Index) -> Tally:
+def make_tally(index: Index, most_words: int = 1 << 15) -> Tally:
     members = len(index.rows)
-    return Tally(np.zeros(members, np.int32), np.empty(members + 1, np.int32), np.empty(1 << 15, np.int32))
+    return Tally(np.zeros(members, np.int32), np.empty(members + 1, np.int32), np.empty(most_words, np.int32))
 
 
 @kernel
-def _make_room(packed: Packed, index: Index) -> None:
+def _make_room(packed: Packed | Words, index: Index) -> None:
     for row in index.rows:
         for word in range(packed.word_starts[row], packed.word_starts[row + 1]):
             index.sizes[packed.words[word] & (len(index.sizes) - 1)] += 1
@@ -65,7 +69,7 @@ def _make_room(packed: Packed, index: Index) -> None:
 
 
 @kernel
-def add_members(packed: Packed, index: Index, start: int, stop: int) -> None:
+def add_members(packed: Packed | Words, index: Index, start: int, stop: int) -> None:
     for member in range(start, stop):
         for word in range(packed.word_starts[index.rows[member]], packed.word_starts[index.rows[member] + 1]):
             bucket = packed.words[word] & (len(index.sizes) - 1)
@@ -77,7 +81,7 @@ def add_members(packed: Packed, index: Index, start: int, stop: int) -> None:
 
 @kernel
 def count_shared(
-    packed: Packed, index: Index, tally: Tally, query: int, limit: int, spared: int, budget: float
+    packed: Packed | Words, index: Index, tally: Tally, query: int, limit: int, spared: int, budget: float
 ) -> tuple[int, int]:
     """Tally the members below `limit`. Returns how many were touched, and how many words were left unread.
 

@@ -6,16 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.kernels import kernel
-from cgrjax.arrays import in_threads, slices
+from cgrjax.align.words import sample_words
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 BLOCK = 8
-"""Bases that the DNA aligner compares at once, and so the padding around each sequence."""
+"""Bases that the DNA aligners compare at once, and so the padding around each sequence."""
 DNA_K, PROTEIN_K = 12, 4
 DNA_THINNING = 4
-"""One DNA word in this many is kept. Its content decides, so all sequences keep the same words."""
 SLOTS = 1 << 14
+UNCLEAR, WALL = 4, 8
+"""Bits of a letter in a DNA text. The first marks all that is no base. The second marks what no local alignment
+crosses: padding, and a run of N, which may stand for any number of bases."""
+N_RUN = 4
+"""So many ambiguous letters in a row are a run."""
 
 
 class Packed(NamedTuple):
@@ -23,8 +26,7 @@ class Packed(NamedTuple):
 
     protein: bool
     text: NDArray[np.uint8]
-    """All sequences; for DNA, then the reverse complement of it all, so that `text[-1 - p]` pairs with `text[p]`.
-    Padding and ambiguous letters share the code after the last letter's."""
+    """All sequences; for DNA, then the reverse complement of it all, so that `text[-1 - p]` pairs with `text[p]`."""
     blocks: NDArray[np.int64]
     """The same memory, read eight letters at a time from any position."""
     starts: NDArray[np.int64]
@@ -32,62 +34,42 @@ class Packed(NamedTuple):
     lengths: NDArray[np.int64]
     """[n]"""
     word_starts: NDArray[np.int64]
-    """[n + 1]"""
     words: NDArray[np.uint32]
-    """[m], scrambled. A word and its reverse complement are one."""
-    places: NDArray[np.uint16]
-    """[m]: twice the word's position, plus one if it stands there as its reverse complement."""
+    places: NDArray[np.uint32]
+    """These three are the fields of `Words`."""
 
 
-def pack(sequences: Sequence[Codes], protein: bool) -> Packed:
-    ambiguous = len(AMINO_ACIDS) if protein else 4
-    lengths = np.array([len(codes) for codes in sequences], np.int64)
-    starts, size = np.cumsum(lengths + BLOCK) - lengths, (lengths + BLOCK).sum() + BLOCK
-    text = np.empty(size if protein else 2 * size, np.uint8)
-    padding = np.full(BLOCK, ambiguous, np.uint8)
-    forward = np.concatenate([padding, *(part for codes in sequences for part in (codes, padding))], out=text[:size])
-    np.minimum(forward, ambiguous, out=forward)
-    if not protein:
-        text[size:] = (forward ^ np.uint8(3) * (forward < 4))[::-1]
-
-    def keep_words(part: slice) -> tuple[NDArray, NDArray, NDArray]:
-        counts, room = np.empty_like(lengths[part]), lengths[part].sum() + 1
-        words, places = np.empty(room, np.uint32), np.empty(room, np.uint16)
-        total = _keep_words(text, starts[part], lengths[part], protein, ambiguous, counts, words, places)
-        return counts, words[:total].copy(), places[:total].copy()
-
-    parts = in_threads("Indexing", keep_words, slices(len(starts), 1024))
-    counts, words, places = map(np.concatenate, zip(*parts, strict=True))
+def pack(sequences: Sequence[Codes], protein: bool, k: int = DNA_K, thinning: int = DNA_THINNING) -> Packed:
+    """`k` and `thinning` choose the words of DNA."""
+    forward, starts, lengths = lay_out(sequences)
+    if protein:
+        text = np.minimum(forward, len(AMINO_ACIDS))
+        words = sample_words(text, starts, PROTEIN_K, 1, protein=True)
+    else:
+        text = _with_both_strands(forward)
+        words = sample_words(forward, starts, k, thinning)
     blocks: NDArray[np.int64] = np.ndarray(len(text) - BLOCK + 1, np.int64, text, strides=1)
-    return Packed(protein, text, blocks, starts, lengths, np.append(0, np.cumsum(counts)), words, places)
+    return Packed(protein, text, blocks, starts, lengths, *words)
 
 
-@kernel
-def _keep_words(
-    text: NDArray,
-    starts: NDArray,
-    lengths: NDArray,
-    protein: bool,
-    ambiguous: int,
-    counts: NDArray,
-    words: NDArray,
-    places: NDArray,
-) -> int:
-    k, bits, thinning = (PROTEIN_K, 5, 1) if protein else (DNA_K, 2, DNA_THINNING)
-    total = 0
-    for row in range(len(starts)):
-        forward = backward = clean = 0
-        first = total
-        for position in range(lengths[row]):
-            code = text[starts[row] + position]
-            clean = clean + 1 if code < ambiguous else 0
-            forward = ((forward << bits) + code) & ((1 << bits * k) - 1)
-            backward = forward if protein else (backward >> 2) | ((~code & 3) << 2 * (k - 1))
-            word = (min(forward, backward) + 1) * 0x1E3779B97F4A7C15 >> 30
-            words[total], places[total] = word, 2 * (position + 1 - k) + (backward < forward)
-            total += (clean >= k) & ((word >> 32) & (thinning - 1) == 0)
-        counts[row] = total - first
-    return total
+def lay_out(sequences: Sequence[Codes]) -> tuple[Codes, NDArray[np.int64], NDArray[np.int64]]:
+    """One text with padding around each sequence, and their starts [n] and lengths [n] in it."""
+    lengths = np.array([len(codes) for codes in sequences], np.int64)
+    padding = np.full(BLOCK, len(AMINO_ACIDS), np.uint8)
+    text = np.concatenate([padding, *(part for codes in sequences for part in (codes, padding))])
+    return text, np.cumsum(lengths + BLOCK) - lengths, lengths
+
+
+def _with_both_strands(forward: Codes) -> Codes:
+    """`forward` gets the bits UNCLEAR and WALL on the way."""
+    unclear = np.flatnonzero(forward > 3)
+    forward[unclear] = UNCLEAR
+    runs = unclear[: 1 - N_RUN][unclear[N_RUN - 1 :] - unclear[: 1 - N_RUN] == N_RUN - 1]
+    for offset in range(N_RUN):
+        forward[runs + offset] = UNCLEAR | WALL
+    text = np.concatenate([forward, forward[::-1]])
+    text[len(forward) :] ^= 3
+    return text
 
 
 class Hit(NamedTuple):

@@ -1,0 +1,189 @@
+"""All the local alignments of two DNA sequences of any length, and the columns that they add up to."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cgrjax.align.extension import SIDE, Matrix, extend, make_matrix, reverse, run_gapless
+from cgrjax.align.kernels import kernel
+from cgrjax.align.packing import UNCLEAR, Packed
+from cgrjax.align.words import find_slot, slot_mask
+
+LAMBDA = 0.625
+"""Unrelated sequences of m and n bases have about mn × exp(-LAMBDA × s) local alignments that score s or more."""
+CHANCE = 1e-4
+"""An alignment is kept if unrelated sequences would give fewer than this many as good."""
+TRIGGER = 24
+"""A seed is extended with gaps if it comes within this of such a score without any."""
+MAX_COPIES = 32
+"""The most places in the target that are tried for one word."""
+QUERY, TARGET = 0, 1
+RANK_BITS = 32
+
+
+class Workspace(NamedTuple):
+    """One thread's memory. It holds the words of one target, and the local alignments of one query with it."""
+
+    slots: NDArray[np.int32]
+    """A hash table with the first copy of each of the target's words, or -1."""
+    later: NDArray[np.int32]
+    """For each word of the target, its next copy, or -1."""
+    covered: NDArray[np.uint8]
+    """[2, bases] of the query and of the target; all zero between calls."""
+    runs: NDArray[np.int64]
+    """[runs, 3], in the order of the target. Where the query is flipped, its side lies in the text's second half."""
+    bounds: NDArray[np.int64]
+    """Alignment a has the runs from `bounds[a]` to before `bounds[a + 1]`."""
+    ranks: NDArray[np.int64]
+    """Each alignment's score, and below it in RANK_BITS its number; the best first."""
+    matrix: Matrix
+
+
+def make_workspace(packed: Packed) -> Workspace:
+    longest, words = int(packed.lengths.max()), int(np.diff(packed.word_starts).max())
+    room = longest // 2 + 4 * SIDE
+    return Workspace(
+        np.empty(8 * words + 4, np.int32),
+        np.empty(words, np.int32),
+        np.zeros((2, longest + 1), np.uint8),
+        np.empty((room, 3), np.int64),
+        np.zeros(room, np.int64),
+        np.empty(room, np.int64),
+        make_matrix(),
+    )
+
+
+@kernel
+def index_target(packed: Packed, space: Workspace, target: int) -> None:
+    words = packed.words[packed.word_starts[target] : packed.word_starts[target + 1]]
+    mask = slot_mask(len(words))
+    for slot in range(mask + 1):
+        space.slots[slot] = -1
+    for word in range(len(words) - 1, -1, -1):
+        slot = find_slot(space.slots, mask, words, words[word])
+        space.later[word], space.slots[slot] = space.slots[slot], word
+
+
+@kernel
+def find_alignments(packed: Packed, space: Workspace, query: int, target: int, k: int, settled: int) -> int:
+    """Fill `space` with the local alignments, and count them. The target must be the one that was indexed last.
+
+    Words that the target holds once come first, so that a repeat is aligned to the copy with the same neighbours.
+    A second round tries every seed that still has an uncovered base on either side.
+    """
+    text, blocks, mirror, covered = packed.text, packed.blocks, len(packed.text), space.covered
+    first = packed.word_starts[target]
+    words = packed.words[first : packed.word_starts[target + 1]]
+    mask = slot_mask(len(words))
+    least = math.log((packed.lengths[query] + 1.0) * (packed.lengths[target] + 1.0) / CHANCE) / LAMBDA
+    count = np.int64(0)
+    for again in range(2):
+        for word in range(np.uint64(packed.word_starts[query]), np.uint64(packed.word_starts[query + 1])):
+            here = np.int64(packed.places[word])
+            if covered[QUERY, np.uint64(here >> 1)] and not again:
+                continue
+            copy = np.int64(space.slots[np.uint64(find_slot(space.slots, mask, words, packed.words[word]))])
+            if copy < 0 or again != (space.later[np.uint64(copy)] >= 0 or covered[QUERY, np.uint64(here >> 1)] > 0):
+                continue
+            for _ in range(MAX_COPIES):
+                there = np.int64(packed.places[np.uint64(first + copy)])
+                if not (covered[QUERY, np.uint64(here >> 1)] and covered[TARGET, np.uint64(there >> 1)]):
+                    x, y = packed.starts[query] + (here >> 1), packed.starts[target] + (there >> 1)
+                    x = mirror - x - k if (here ^ there) & 1 else x
+                    gapless = run_gapless(blocks, x, y)[2] + run_gapless(blocks, mirror - x, mirror - y)[2]
+                    if gapless >= least - TRIGGER and _align_seed(text, blocks, space, x, y, settled, count) >= least:
+                        _mark(packed, space, query, target, count, True)
+                        count += 1
+                copy = np.int64(space.later[np.uint64(copy)])
+                if copy < 0:
+                    break
+    for alignment in range(count):
+        _mark(packed, space, query, target, alignment, False)
+    _sort_downwards(space.ranks, count)
+    return count
+
+
+@kernel
+def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int, settled: int, number: int) -> int:
+    """Write the alignment through text positions x and y as the one of this number. Returns its score."""
+    runs, start, mirror = space.runs, space.bounds[number], len(text)
+    # To extend leftwards is to extend the reverse complements rightwards.
+    middle, left = extend(text, blocks, space.matrix, mirror - x, mirror - y, settled, runs, start)
+    reverse(runs, start, middle)
+    for run in range(start, middle):
+        for side in range(2):
+            runs[run, side] = mirror - runs[run, side] - runs[run, 2]
+    space.bounds[number + 1], right = extend(text, blocks, space.matrix, x, y, settled, runs, middle)
+    space.ranks[number] = ((left + right) << RANK_BITS) + number
+    return left + right
+
+
+@kernel
+def _mark(packed: Packed, space: Workspace, query: int, target: int, alignment: int, value: bool) -> None:
+    """Set what an alignment spans in `space.covered`."""
+    first, last, mirror = space.bounds[alignment], space.bounds[alignment + 1] - 1, len(packed.text)
+    for side in range(2):
+        start, stop = space.runs[first, side], space.runs[last, side] + space.runs[last, 2]
+        if 2 * start > mirror:
+            start, stop = mirror - stop, mirror - start
+        origin, covered = packed.starts[target if side == TARGET else query], space.covered[side]
+        for position in range(np.uint64(start - origin), np.uint64(stop - origin)):
+            covered[position] = value
+
+
+@kernel
+def _sort_downwards(values: NDArray, count: int) -> None:
+    """Shell's sort. Numba's own allocates, and takes a second to compile."""
+    step = count
+    while step > 1:
+        step = step // 3 + 1
+        for place in range(step, count):
+            value, hole = values[place], place
+            while hole >= step and values[hole - step] < value:
+                values[hole] = values[hole - step]
+                hole -= step
+            values[hole] = value
+
+
+@kernel
+def count_columns(packed: Packed, space: Workspace, query: int, target: int, count: int, totals: NDArray) -> None:
+    """Add to `totals` [2, 3], for the query and for the target: its matches, its columns and its aligned bases.
+
+    Each base counts once, in the best alignment that holds it.
+    """
+    text, runs, mirror = packed.text, space.runs, len(packed.text)
+    for side in range(2):
+        origin, covered = packed.starts[target if side == TARGET else query], space.covered[side]
+        for rank in space.ranks[:count]:
+            alignment = rank & ((1 << RANK_BITS) - 1)
+            first, stop = space.bounds[alignment], space.bounds[alignment + 1]
+            for run in range(first, stop):
+                own, other, length = runs[run, side], runs[run, 1 - side], runs[run, 2]
+                # The gap before the run: bases that only this side has, and those that only the other has.
+                extra = own - runs[run - 1, side] - runs[run - 1, 2] if run > first else 0
+                lacking = other - runs[run - 1, 1 - side] - runs[run - 1, 2] if run > first else 0
+                gap = own - extra
+                if 2 * own > mirror:
+                    own, other, gap = mirror - own - length, mirror - other - length, mirror - own
+                matches, pairs = _claim(text, covered, origin, own, other, length)
+                unpaired = _claim(text, covered, origin, gap, gap, extra)[1]
+                totals[side, 0] += matches
+                totals[side, 1] += pairs + unpaired + (lacking if pairs else 0)
+                totals[side, 2] += pairs + unpaired
+    for alignment in range(count):
+        _mark(packed, space, query, target, alignment, False)
+
+
+@kernel
+def _claim(text: NDArray, covered: NDArray, origin: int, own: int, other: int, length: int) -> tuple[int, int]:
+    """Cover a run's bases. Of those that were not covered: the matches, and the pairs of unambiguous bases."""
+    matches = pairs = np.int32(0)
+    for offset in range(np.uint64(length)):
+        first, second = text[np.uint64(own) + offset], text[np.uint64(other) + offset]
+        fresh = (covered[np.uint64(own - origin) + offset] == 0) & ((first | second) < UNCLEAR)
+        covered[np.uint64(own - origin) + offset] = 1
+        pairs = np.int32(pairs + fresh)
+        matches = np.int32(matches + (fresh & (first == second)))
+    return matches, pairs
