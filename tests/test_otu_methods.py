@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from barcodes import RESIDUES, all_distances, as_sets, change, draw, families, make_aligner, other_strand
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import connected_components
@@ -54,8 +54,16 @@ def test_greedy_and_components_match_their_definitions(seed):
 def test_average_linkage_with_all_links_is_scipys(seed):
     rng = np.random.default_rng(seed)  # long and unequal, so that no two averages tie
     sequences = [letters[rng.integers(900) :] for letters in families(seed, 3, 4, 0.012, 0.008, 4000)[0].values()]
-    tree = linkage(squareform(all_distances(make_aligner(sequences))), "average")
+    distances = all_distances(make_aligner(sequences))
+    tree = linkage(squareform(distances), "average")
     radii = [2500, 3000, 4500]
+    merged = [[row] for row in range(12)]
+    for a, b, height, _ in tree:  # averages are rounded up, so a rival within one step could come first
+        rivals = [group for group in merged if group and group not in (merged[int(a)], merged[int(b)])]
+        pair = merged[int(a)], merged[int(b)]
+        assume(all(distances[np.ix_(own, rival)].mean() > height + 1 for own in pair for rival in rivals))
+        merged[int(a)], merged[int(b)] = [], []
+        merged.append(pair[0] + pair[1])
     for radius, leaders in zip(radii, link_by_average(make_aligner(sequences), radii, Average(12)), strict=True):
         assert as_sets(leaders) == as_sets(fcluster(tree, radius, "distance"))
 

@@ -11,6 +11,7 @@ from cgrjax.errors import require
 Molecule = Literal["auto", "dna", "protein"]
 
 DEFAULT_OVERLAP = 0.5
+DEFAULT_MIN_SIZE = 2
 LOWEST_IDENTITY = {"dna": 0.7, "protein": 0.2}
 """Below these, related sequences share too few words, and their alignments hardly beat chance."""
 
@@ -34,6 +35,13 @@ class Average(OtuMethod):
     def __post_init__(self) -> None:
         require(1 <= self.neighbours <= 256, "--neighbours must be from 1 to 256")
         require(1 <= self.sample <= 1024, "--sample must be from 1 to 1024")
+
+
+@dataclass(frozen=True)
+class Abundance(OtuMethod):
+    """For reads: by falling abundance, each sequence joins the nearest centroid in reach, or becomes one."""
+
+    name = "abundance"
 
 
 @dataclass(frozen=True)
@@ -112,9 +120,12 @@ class Rmlc(Mlc):
 
 
 OTU_METHODS: dict[str, type[OtuMethod]] = {
-    m.name: m for m in (Average, Greedy, Components, Transitivity, Mlc1, Mlc, Rmlc)
+    m.name: m for m in (Average, Abundance, Greedy, Components, Transitivity, Mlc1, Mlc, Rmlc)
 }
-"""The default comes first."""
+
+
+def default_method(samples: bool) -> type[OtuMethod]:
+    return Abundance if samples else Average
 
 
 def check_identities(identity: float | Iterable[float]) -> list[float]:

@@ -1,18 +1,20 @@
-"""Barcodes, DNA or protein, with their abundances, reduced to the distinct ones."""
+"""Barcodes, reads or genomes, DNA or protein, with their abundances and samples, reduced to the distinct ones."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Ints
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.common import check_choice
 from cgrjax.configs.otu import Molecule
 from cgrjax.errors import DataError
+from cgrjax.io.files import STANDARD_INPUT, without_suffixes
 from cgrjax.io.records import Inputs, Record, read_records
 from cgrjax.io.sequences import encode_dna
 from cgrjax.runtime import log, progress
@@ -20,12 +22,14 @@ from cgrjax.sequences import (
     AMINO_ACIDS,
     GAPS,
     LAYOUT,
+    MIN_LENGTH,
     PAD,
     SIZE_FIELD,
     Codes,
     Origin,
     Sequences,
     decode,
+    encode,
     merge_repeats,
     why_unusable,
 )
@@ -34,9 +38,12 @@ MAX_BASES = 32_000
 MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
 MAX_SIZE = 10**12
 MAX_RECORDS = 4_000_000
+NAMELESS_SAMPLE = "sample"
+"""The sample of reads that come from no file."""
 
 _RESIDUE_CODES = bytes((AMINO_ACIDS + bytes([byte]).upper()).find(bytes([byte]).upper()) for byte in range(256))
 _NOT_RESIDUE = re.compile(rb"[^A-Za-z*?]")
+_SAMPLE_FIELD = re.compile(r";sample=([^;\s]+)")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -48,6 +55,8 @@ class Barcodes(Origin):
     """[n], as the files spell them, less gaps."""
     sizes: NDArray[np.int64]
     """[n]: the `;size=N` of each id, or 1."""
+    samples: list[str]
+    """[n]: the sample of each read; empty unless samples were asked for."""
     notes: list[str]
     """[n]: why a record cannot be used, or nothing."""
     distinct: list[Codes]
@@ -57,48 +66,112 @@ class Barcodes(Origin):
     flipped: NDArray[np.bool_]
     """[n]: whether it stands there as its reverse complement."""
 
+    @cached_property
+    def weights(self) -> Floats:
+        """[d]: the summed sizes of each distinct sequence's records."""
+        usable = self.places >= 0
+        return np.bincount(self.places[usable], self.sizes[usable], len(self.distinct))
 
-def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto") -> Barcodes:
+    @property
+    def arrival(self) -> Ints:
+        """The distinct sequences in the order in which they were first read."""
+        return np.array(list(dict.fromkeys(self.places[self.places >= 0].tolist())))
+
+
+def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto", *, samples: bool = False) -> Barcodes:
+    """With `samples`, each file is a sample unless a header has `;sample=NAME`, and ids may repeat between samples."""
     check_choice("molecule", molecule, Molecule)
-    records = _read(inputs, molecule)
-    if len(records) > MAX_RECORDS:
-        raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
-    sizes = np.array([_read_size(record) for record in records], np.int64)
-    protein = molecule == "protein" or (molecule == "auto" and _is_protein([record.body for record in records]))
-    codes = [_encode_protein(record) if protein else encode_dna(record) for record in records]
-    notes = [_why_not_protein(c, r.body) if protein else _why_not_dna(c) for c, r in zip(codes, records, strict=True)]
+    records, spellings, spelled = _merge_spellings(_read(inputs, molecule, samples))
+    sample_names = _name_samples(records) if samples else []
+    protein = molecule == "protein" or (molecule == "auto" and _is_protein(spellings, np.bincount(spelled)))
+    codes, notes, ambiguous = zip(*map(_read_protein if protein else _read_dna, spellings), strict=True)
+    if (counts := np.array(ambiguous)[spelled]).any():
+        log.info(f"{counts.sum():,} ambiguous letters in {np.count_nonzero(counts):,} sequences match nothing.")
     usable = [row for row, note in enumerate(notes) if not note]
-    places, flipped = np.full(len(records), -1), np.zeros(len(records), bool)
+    places = np.full(len(spellings), -1)
     distinct, places[usable] = merge_repeats([codes[row] for row in usable], stranded=not protein)
-    flipped[usable] = [codes[row].data != distinct[places[row]].data for row in usable]
-    unambiguous = bytes(range(len(AMINO_ACIDS) if protein else 4))
-    if ambiguous := [count for c in codes if (count := len(c.tobytes().translate(None, unambiguous)))]:
-        log.info(f"{sum(ambiguous):,} ambiguous letters in {len(ambiguous):,} sequences match nothing.")
+    flipped = np.zeros(len(spellings), bool)
+    flipped[usable] = [codes[row].tobytes() != distinct[places[row]].tobytes() for row in usable]
     return Barcodes(
-        ids=[record.id for record in records],
+        ids=_unique_ids(records, sample_names) if samples else [record.id for record in records],
         descriptions=[record.description for record in records],
         files=[record.file for record in records if record.file],
         protein=protein,
         letters=[record.body for record in records],
-        sizes=sizes,
-        notes=notes,
+        sizes=np.array([_read_size(record) for record in records], np.int64),
+        samples=sample_names,
+        notes=[notes[row] for row in spelled.tolist()],
         distinct=distinct,
-        places=places,
-        flipped=flipped,
+        places=places[spelled],
+        flipped=flipped[spelled],
     )
 
 
-def _read(inputs: Inputs | Sequences, molecule: Molecule) -> list[Record]:
-    """Records whose bodies are bare letters."""
+def _read(inputs: Inputs | Sequences, molecule: Molecule, samples: bool) -> Iterator[Record]:
     if isinstance(inputs, Sequences):
         if any(PAD in codes for codes in inputs.codes):
             raise DataError("barcodes are single records, and cannot be genomes in several contigs")
         files: Sequence[Path | None] = inputs.files or [None] * len(inputs)
         letters = (decode(codes).encode() for codes in inputs.codes)
-        return list(map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files))
-    records = read_records(inputs, protein=molecule == "protein")
-    records = progress("Reading", islice(records, MAX_RECORDS + 1), unit=" sequences")
-    return [Record(name, text, body.translate(None, GAPS + LAYOUT), file) for name, text, body, file in records]
+        return map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files)
+    advice = ", or give --samples if each file is a sample"
+    return read_records(inputs, protein=molecule == "protein", advice=advice, unique=not samples)
+
+
+def _merge_spellings(given: Iterable[Record]) -> tuple[list[Record], list[Record], Ints]:
+    """The records with bare letters; the first record of each spelling; and each record's place among those [n].
+
+    Most reads repeat another letter for letter, so they share its memory and all work on it.
+    """
+    records: list[Record] = []
+    spellings: list[Record] = []
+    places: dict[bytes, int] = {}
+    spelled = []
+    for name, description, body, file in progress("Reading", islice(given, MAX_RECORDS + 1), unit=" sequences"):
+        letters = body.translate(None, GAPS + LAYOUT)
+        place = places.setdefault(letters, len(places))
+        is_new = place == len(spellings)
+        records.append(Record(name, description, letters if is_new else spellings[place].body, file))
+        if is_new:
+            spellings.append(records[-1])
+        spelled.append(place)
+    if len(records) > MAX_RECORDS:
+        raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
+    return records, spellings, np.array(spelled)
+
+
+def _name_samples(records: list[Record]) -> list[str]:
+    by_file: dict[Path | None, str] = {}
+    names = []
+    for record in records:
+        if found := _SAMPLE_FIELD.search(record.id) or _SAMPLE_FIELD.search(record.description):
+            names.append(found[1])
+        else:
+            names.append(by_file.get(record.file) or by_file.setdefault(record.file, _name_file(record.file)))
+    owners: dict[str, Path | None] = {}
+    for file, name in by_file.items():
+        if owners.setdefault(name, file) != file:
+            raise DataError(f"{file}: its name gives the sample {name!r}, as does that of {owners[name]}; rename one")
+    if mates := [name for name in owners if "_R2" in name and name.replace("_R2", "_R1") in owners]:
+        log.warning(f"{mates[0]!r} looks like the reverse reads of another sample. Merge the pairs first.")
+    return names
+
+
+def _name_file(file: Path | None) -> str:
+    return NAMELESS_SAMPLE if file in (None, STANDARD_INPUT) else without_suffixes(file.name) or file.name
+
+
+def _unique_ids(records: list[Record], samples: list[str]) -> list[str]:
+    """The reads' ids. If samples share any, then each is followed by `;sample=NAME`."""
+    ids = [record.id for record in records]
+    if len(set(ids)) == len(ids):
+        return ids
+    owners: dict[str, Record] = {}
+    for record, sample in zip(records, samples, strict=True):
+        name = record.id if _SAMPLE_FIELD.search(record.id) else f"{record.id.removesuffix(';')};sample={sample}"
+        if owners.setdefault(name, record) is not record:
+            raise DataError(f"{record.place} repeats an id in the sample {sample!r}; if these are pairs, merge them")
+    return list(owners)
 
 
 def _read_size(record: Record) -> int:
@@ -109,22 +182,29 @@ def _read_size(record: Record) -> int:
     return int(found[1])
 
 
-def _is_protein(sequences: list[bytes]) -> bool:
-    """E, F, I, L, P and Q make a third of a protein, and are no bases."""
-    dna_like = sum(len(letters) < 1.1 * len(letters.translate(None, b"EFILPQefilpq")) for letters in sequences)
-    return 2 * dna_like < sum(map(bool, sequences))
+def _is_protein(spellings: list[Record], counts: Ints) -> bool:
+    """Whether most records are. E, F, I, L, P and Q make a third of a protein, and are no bases."""
+    lengths = np.array([len(record.body) for record in spellings])
+    others = np.array([len(record.body.translate(None, b"EFILPQefilpq")) for record in spellings])
+    return 2 * counts[lengths < 1.1 * others].sum() < counts[lengths > 0].sum()
 
 
-def _encode_protein(record: Record) -> Codes:
+def _read_dna(record: Record) -> tuple[Codes, str, int]:
+    """The codes, why they cannot be used, and how many are ambiguous."""
+    codes = encode(record.body)
+    ambiguous = len(codes.tobytes().translate(None, bytes(range(4))))
+    if len(codes) > MAX_BASES:
+        return codes, f"too long for a barcode: {len(codes):,} bases, and the limit is {MAX_BASES:,}", ambiguous
+    if ambiguous or len(codes) < MIN_LENGTH:  # these checks would double the time that a clean read takes
+        return codes, why_unusable(encode_dna(record)), ambiguous
+    return codes, "", 0
+
+
+def _read_protein(record: Record) -> tuple[Codes, str, int]:
     if foreign := _NOT_RESIDUE.search(record.body):
         raise DataError(f"{record.place} holds {foreign[0].decode(errors='replace')!r}, which is no amino acid")
-    return np.frombuffer(record.body.rstrip(b"*").translate(_RESIDUE_CODES), np.uint8)
-
-
-def _why_not_dna(codes: Codes) -> str:
-    if len(codes) > MAX_BASES:
-        return f"too long for a barcode: {len(codes):,} bases, and the limit is {MAX_BASES:,}"
-    return why_unusable(codes)
+    codes = np.frombuffer(record.body.rstrip(b"*").translate(_RESIDUE_CODES), np.uint8)
+    return codes, _why_not_protein(codes, record.body), int(np.count_nonzero(codes >= len(AMINO_ACIDS)))
 
 
 def _why_not_protein(codes: Codes, letters: bytes) -> str:

@@ -42,14 +42,15 @@ class Record(NamedTuple):
         return f"{self.file}: " * bool(self.file) + f"record {self.id!r}"
 
 
-def read_records(inputs: Inputs, *, protein: bool = False, advice: str = "") -> Iterator[Record]:
-    """Every record of the inputs, in order. Repeated ids are refused, with `advice` if they are in two files."""
+def read_records(inputs: Inputs, *, protein: bool = False, advice: str = "", unique: bool = True) -> Iterator[Record]:
+    """Every record of the inputs, in order. If ids must be `unique`, `advice` is for a repeat in two files."""
     inputs = _with_ids(inputs)
     if isinstance(inputs, Mapping):
         if not inputs:
             raise DataError("no sequences were given")
         return _fill_matches(Record(str(name), "", _as_bytes(_as_text(text))) for name, text in inputs.items())
-    return _read_files(list_files(inputs, protein=protein), advice)
+    files = list_files(inputs, protein=protein)
+    return _read_files(files, advice) if unique else chain.from_iterable(map(read_file, files))
 
 
 def _with_ids(inputs: Inputs) -> Inputs:

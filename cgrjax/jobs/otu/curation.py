@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.align.distances import Aligner
 from cgrjax.configs.otu import LOWEST_IDENTITY, OtuMethod
@@ -40,12 +39,11 @@ def curate(
     barcodes: Barcodes,
     aligner: Aligner,
     config: OtuMethod,
-    arrival: NDArray,
 ) -> Otus:
     """The result with all that its labels tell. No cluster changes."""
     identities = list(result.levels)
     lowest = LOWEST_IDENTITY["protein" if barcodes.protein else "dna"]
-    curve = _search(aligner, config, arrival, barcodes.places, without_placeholders(labels), identities, lowest)
+    curve = _search(aligner, config, barcodes, without_placeholders(labels), identities, lowest)
     scores = {"f_measure": next(p.f_measure for p in curve if p.identity == identities[0])} if curve else {}
     return replace(_with_names(result, labels, centroids), curve=curve, scores=scores)
 
@@ -147,8 +145,7 @@ def _with_names(result: Otus, labels: list[str | None], centroids: list[int]) ->
 def _search(
     aligner: Aligner,
     config: OtuMethod,
-    arrival: NDArray,
-    places: NDArray,
+    barcodes: Barcodes,
     labels: list[str | None],
     identities: list[float],
     lowest: float,
@@ -157,12 +154,13 @@ def _search(
     labelled = np.flatnonzero([label is not None for label in labels])
     if not len(labelled):
         return []
+    places = barcodes.places
     codes: dict[str | None, int] = {}
     classes = np.array([codes.setdefault(labels[record], len(codes)) for record in labelled])
 
     def score(some: Sequence[float]) -> list[CurvePoint]:
         points = []
-        for identity, leaders in zip(some, partition(aligner, some, config, arrival), strict=True):
+        for identity, leaders in zip(some, partition(aligner, some, config, barcodes), strict=True):
             groups = np.where(places[labelled] >= 0, leaders[places[labelled]], len(aligner) + labelled)
             count = int(np.count_nonzero(np.bincount(leaders)))
             points.append(CurvePoint(identity, round(f_measure(classes, groups), 6), count))

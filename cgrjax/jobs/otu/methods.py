@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.align.distances import Aligner, Rows, to_radius, widen
-from cgrjax.configs.otu import Average, Components, Greedy, Mlc, Mlc1, Ordered, OtuMethod, Rmlc, Transitivity
+from cgrjax.configs.otu import Abundance, Average, Components, Greedy, Mlc, Mlc1, Ordered, OtuMethod, Rmlc, Transitivity
 from cgrjax.errors import UsageError
+from cgrjax.io.barcodes import Barcodes
+from cgrjax.jobs.otu.abundance import follow_abundant
 from cgrjax.jobs.otu.average import link_by_average
 from cgrjax.jobs.otu.groups import Leaders, choose_centroids
 from cgrjax.jobs.otu.published import components, edit_clusters, greedy, mlc, mlc1, rmlc
@@ -25,25 +26,24 @@ class Levels(NamedTuple):
     alignments: int
 
 
-def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, arrival: Rows, weights: NDArray) -> Levels:
-    """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level.
-
-    `arrival` [n] lists the rows as they were read, and `weights` [n] are their abundances.
-    """
-    finest, *coarser = (partition(aligner, [identity], config, arrival)[0] for identity in identities)
+def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcodes: Barcodes) -> Levels:
+    """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level."""
+    finest, *coarser = (partition(aligner, [identity], config, barcodes)[0] for identity in identities)
     work = aligner.comparisons, aligner.alignments
-    levels = [finest if isinstance(config, Greedy) else choose_centroids(aligner, finest, weights)]
+    levels = [finest if isinstance(config, Greedy | Abundance) else choose_centroids(aligner, finest, barcodes.weights)]
     for leaders in coarser:
         levels.append(leaders[levels[-1]])
     return Levels(levels, *work)
 
 
-def partition(aligner: Aligner, identities: Sequence[float], config: OtuMethod, arrival: Rows) -> list[Leaders]:
+def partition(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcodes: Barcodes) -> list[Leaders]:
     """The groups at each identity, each made as if it were the only one."""
     radii = [to_radius(identity) for identity in identities]
     if isinstance(config, Average):
         return link_by_average(aligner, radii, config)
-    return [_partition(aligner, radius, config, arrival) for radius in radii]
+    if isinstance(config, Abundance):
+        return [follow_abundant(aligner, radius, barcodes.weights) for radius in radii]
+    return [_partition(aligner, radius, config, barcodes.arrival) for radius in radii]
 
 
 def _partition(aligner: Aligner, radius: int, config: OtuMethod, arrival: Rows) -> Leaders:

@@ -19,13 +19,19 @@ NEIGHBOURS = 16
 
 
 def make_model(
-    barcodes: Barcodes, identities: Sequence[float], overlap: float, numbers: NDArray, names: Sequence[str]
+    barcodes: Barcodes,
+    saved: NDArray,
+    identities: Sequence[float],
+    overlap: float,
+    numbers: NDArray,
+    names: Sequence[str],
 ) -> Model:
-    """Every distinct sequence with its cluster at each level, `numbers` [levels, distinct], and the clusters' names."""
+    """The `saved` distinct sequences, their clusters from `numbers` [levels, distinct], and the clusters' names."""
     settings = {"identities": identities, "overlap": overlap, "protein": barcodes.protein, "names": names}
-    lengths = np.array([len(codes) for codes in barcodes.distinct], np.int32)
-    codes = np.concatenate(barcodes.distinct)
-    return Model("otu", settings, {"codes": codes, "lengths": lengths, "clusters": numbers.astype(np.int32)})
+    sequences = [barcodes.distinct[row] for row in saved.tolist()]
+    lengths = np.array([len(codes) for codes in sequences], np.int32)
+    codes = np.concatenate(sequences)
+    return Model("otu", settings, {"codes": codes, "lengths": lengths, "clusters": numbers[:, saved].astype(np.int32)})
 
 
 def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assignments, list[Path]]:

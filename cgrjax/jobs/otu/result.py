@@ -1,14 +1,11 @@
-"""What `cgrjax otu` returns, and its files: its own tables, and those of VSEARCH and CD-HIT."""
+"""What `cgrjax otu` returns, and its tables."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cgrjax.io.barcodes import Barcodes
-from cgrjax.io.text import open_text, write_fasta
+from cgrjax.jobs.otu.study import Sample, Study
 from cgrjax.results import Assignments, Table, Tables
-from cgrjax.sequences import without_size
 
 
 class Otu(NamedTuple):
@@ -66,6 +63,10 @@ class Otus(Assignments):
     share_of_pairs: float
     alignments: int
     """The pairs that it aligned."""
+    study: Study | None = None
+    """With `samples`: the reads of each cluster in each sample."""
+    taxonomy: Assignments | None = None
+    """With `taxonomy`: what the classifier says of each cluster's centroid."""
     curve: list[CurvePoint] = field(default_factory=list)
     """The F-measure of the labels against the identity. This and the rest need labels."""
     names: list[Naming] = field(default_factory=list)
@@ -73,12 +74,27 @@ class Otus(Assignments):
 
     def all_tables(self) -> Tables:
         tables = {"clusters": Table(Otu._fields, self.clusters)}
+        if self.study:
+            tables["otu_table"] = self.study.table()
+            tables["samples"] = Table(Sample._fields, self.study.samples)
+        if self.taxonomy:
+            tables |= self.taxonomy.tables
         if self.names:
             tables["thresholds"] = Table(CurvePoint._fields, self.curve)
             tables["names"] = Table(Naming._fields, self.names)
             tables["mislabels"] = Table(Naming._fields, self.mislabels)
             tables["species"] = Table(SpeciesRemark._fields, self.species)
         return super().all_tables() | tables
+
+    def write(self, folder: Path) -> None:
+        super().write(folder)
+        if self.study:
+            self.study.write_biom(folder / "otu_table.biom", self.taxa)
+
+    @property
+    def taxa(self) -> list[str]:
+        """With `taxonomy`: each cluster's lineage, down to the lowest rank that is certain."""
+        return [row["Taxon"] for row in self.taxonomy.tables["taxonomy"]] if self.taxonomy else []
 
     @property
     def advice(self) -> CurvePoint | None:
@@ -92,59 +108,3 @@ class Otus(Assignments):
 
 def level_columns(levels: dict[float, list[str]]) -> dict[str, list[str]]:
     return {f"cluster_{identity}": answers for identity, answers in levels.items() if len(levels) > 1}
-
-
-class Member(NamedTuple):
-    """A record against its cluster's centroid."""
-
-    record: int
-    similarity: float
-    strand: str
-    """Plus or minus, and a dot for a protein."""
-    alignment: str
-    """Runs of M, I (letters of the centroid alone) and D, or "=" for a copy."""
-
-
-class Cluster(NamedTuple):
-    centroid: int
-    """A record."""
-    size: int
-    """The sum of the members' sizes."""
-    members: list[Member]
-    """In input order, the centroid among them."""
-
-
-def write_centroids(path: Path, barcodes: Barcodes, clusters: Sequence[Cluster]) -> None:
-    ids, letters = _one_word_ids(barcodes), barcodes.letters
-    write_fasta(path, ((f"{without_size(ids[c])};size={size}", letters[c].decode()) for c, size, _ in clusters))
-
-
-def write_uc(path: Path, barcodes: Barcodes, clusters: Sequence[Cluster]) -> None:
-    ids, letters = _one_word_ids(barcodes), barcodes.letters
-    with open_text(path) as stream:
-        for number, (centroid, _, members) in enumerate(clusters):
-            stream.write(f"S\t{number}\t{len(letters[centroid])}\t*\t*\t*\t*\t*\t{ids[centroid]}\t*\n")
-            stream.writelines(
-                f"H\t{number}\t{len(letters[record])}\t{100 * similarity:.1f}\t{strand}\t0\t0\t{alignment}"
-                f"\t{ids[record]}\t{ids[centroid]}\n"
-                for record, similarity, strand, alignment in members
-                if record != centroid
-            )
-        for number, (centroid, size, _) in enumerate(clusters):
-            stream.write(f"C\t{number}\t{size}\t*\t*\t*\t*\t*\t{ids[centroid]}\t*\n")
-
-
-def write_clstr(path: Path, barcodes: Barcodes, clusters: Sequence[Cluster]) -> None:
-    ids, unit = _one_word_ids(barcodes), "aa" if barcodes.protein else "nt"
-    with open_text(path) as stream:
-        for number, (centroid, _, members) in enumerate(clusters):
-            stream.write(f">Cluster {number}\n")
-            for place, (record, similarity, strand, _) in enumerate(members):
-                likeness = f"at {'' if barcodes.protein else strand + '/'}{similarity:.2%}"
-                length = len(barcodes.letters[record])
-                stream.write(f"{place}\t{length}{unit}, >{ids[record]}... {'*' if record == centroid else likeness}\n")
-
-
-def _one_word_ids(barcodes: Barcodes) -> list[str]:
-    """These formats have no quotes, and an id that was given in memory may hold white space."""
-    return ["_".join(name.split()) for name in barcodes.ids]
