@@ -67,7 +67,7 @@ def test_the_table_the_centroids_and_the_taxonomy_join(run, tmp_path):
     lineages = {name: f"d__Fungi; g__{label[-1].upper()}ella" for name, label in names.items()}
     cgrjax.train(references, lineages, out=tmp_path / "model")
     first, second = (references[name][150:400] for name in ("s0", "s1"))
-    reads = write_samples(tmp_path / "reads", gut=[first] * 4 + [A] * 2, soil=[second] * 3 + [first])
+    reads = write_samples(tmp_path / "reads", gut=[first] * 4 + [C] * 2, soil=[second] * 3 + [first])
     out = tmp_path / "out"
     assert run("otu", reads, "--identity", 0.97, "--samples", "--taxonomy", tmp_path / "model", "--out", out)[0] == 0
     taxa = {row["Feature ID"]: row["Taxon"] for row in read_tsv(out / "taxonomy.tsv")}
