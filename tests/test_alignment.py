@@ -148,7 +148,7 @@ def test_several_files_and_empty_records(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (">a\nACGT\n>b\nACG\n", r"record 'b' has 3 columns, but record 'a' has 4; .*MAFFT.*cgrjax cluster"),
+        (">a\nACGT\n>b\nACG\n", r"record 'b' has 3 columns, but the rows before it have 4"),
         (">a\nMKLVEEPQ\n>b\nMKLVEEPQ\n", "protein"),
         (">a\nACGT\n>a\nACGT\n", "repeats an id"),
         (">a\n>b\n", "empty"),

@@ -14,14 +14,16 @@ from cgrjax.configs.strains import STRAIN_METHODS, Trees
 
 @dataclass(frozen=True, kw_only=True)
 class Strains(Seeded):
-    """Find the strains in a multiple alignment, with their defining mutations and a tree."""
+    """Find the strains among genomes, aligned or not, with their defining mutations and a tree."""
 
-    inputs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="ALIGNMENT")]
-    """FASTA, Clustal, Stockholm, PHYLIP or NEXUS, plain or compressed; or - for standard input."""
+    inputs: Annotated[tyro.conf.Positional[tuple[Path, ...]], tyro.conf.arg(metavar="INPUT...")]
+    """Genomes, whole or partial, or an alignment: files, plain or compressed; folders; or - for standard input."""
     clusters: int | None = None
     """How many strains to make; by default the data decide."""
-    reference: str | None = None
-    """The id of the row that mutations are named and numbered by; by default, alignment columns are used."""
+    reference: Annotated[str | None, tyro.conf.arg(metavar="FILE|ID")] = None
+    """The genome to align to and to name mutations against: a FASTA or GenBank file, or the id of an input."""
+    annotation: Annotated[Path | None, tyro.conf.arg(metavar="FILE")] = None
+    """The reference's genes, as GFF3 or GenBank, to name amino-acid changes. A GenBank reference brings its own."""
     trees: Trees
     labels: Labels
     metadata: MetadataTable = None
@@ -34,6 +36,7 @@ def strains(argv: list[str]) -> None:
         flags.clusters,
         method=method,
         reference=flags.reference,
+        annotation=flags.annotation,
         trees=flags.trees,
         labels=flags.labels,
         seed=flags.seed,

@@ -28,7 +28,7 @@ MAX_REASSIGNMENTS = 10
 def fit(sample: Sample, num_clusters: int | None, config: Adaptive) -> Fit:
     cells = _gather(sample)
     sizes = np.bincount(cells)
-    counts = tally(sample.states, cells)
+    counts = tally(sample.states, cells).astype(np.int32)
     # Double precision, since identical rows must be 0 apart even among thousands of alleles.
     points = _fill_in(*counts) * np.sqrt(sample.alleles.weights, dtype=float)
     distances = squared_distances(points, points)

@@ -1,20 +1,30 @@
-"""A multiple alignment at three bits a cell, so that 50,000 viral genomes take half a gigabyte."""
+"""A multiple alignment at three bits a cell, so that 50,000 viral genomes take half a gigabyte; and its reader."""
 
 import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Ints, chunks
-from cgrjax.sequences import ALPHABET, FOREIGN, GAPS, LAYOUT, Codes, Origin
+from cgrjax.errors import DataError
+from cgrjax.io.formats import BLOCK
+from cgrjax.io.records import Inputs, Record, read_records
+from cgrjax.io.sequences import encode_dna
+from cgrjax.runtime import progress
+from cgrjax.sequences import ALPHABET, FOREIGN, GAPS, LAYOUT, Codes, Origin, Sequences
 
 Planes = NDArray[np.uint64]
 """[..., 3, words]: the three bits of each cell's code, 64 columns to a word. The last is set where there is no base."""
 
 LETTERS = "ACGTN-"
 MISSING, GAP = 4, 5
+UNRELATED = 0.5
+"""Rows that differ in more than this share of their columns are not aligned. Random ones differ in three quarters."""
 BLOCK_CELLS = 1 << 20
 """What is worked on at once. It fits the processor's cache."""
 
@@ -43,15 +53,27 @@ def pack(codes: Codes) -> Planes:
     return np.stack([np.packbits(padded & bit, axis=-1) for bit in (1, 2, 4)], axis=-2).view(np.uint64)
 
 
+def unpack(planes: Planes, width: int) -> Codes:
+    """The inverse of `pack`."""
+    bits = np.unpackbits(planes.view(np.uint8), axis=-1, count=width)
+    return bits[..., 0, :] + 2 * bits[..., 1, :] + 4 * bits[..., 2, :]
+
+
 def count_bits(words: NDArray[np.uint64]) -> NDArray[np.int32]:
     return np.bitwise_count(words).sum(axis=-1, dtype=np.int32)
 
 
-def compare(first: Planes, second: Planes) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The columns where both rows have a base: how many differ, and how many there are. The rows broadcast."""
+def differences(first: Planes, second: Planes) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """As bits [..., words]: the columns where two rows have different bases, and where both have one."""
     both = ~(first[..., 2, :] | second[..., 2, :])
     differ = (first[..., 0, :] ^ second[..., 0, :]) | (first[..., 1, :] ^ second[..., 1, :])
-    return count_bits(differ & both), count_bits(both)
+    return differ & both, both
+
+
+def compare(first: Planes, second: Planes) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The columns where both rows have a base: how many differ, and how many there are. The rows broadcast."""
+    differing, compared = differences(first, second)
+    return count_bits(differing), count_bits(compared)
 
 
 def compare_pairs(rows: Planes) -> NDArray[np.int32]:
@@ -82,6 +104,21 @@ class Alignment(Origin):
     def __repr__(self) -> str:
         return f"<alignment of {len(self):,} rows and {self.width:,} columns>"
 
+    def row(self, row: int) -> Codes:
+        return unpack(self.planes[row], self.width)
+
+    def letters(self) -> Iterable[tuple[str, str]]:
+        """Each row's id and letters."""
+        return ((name, decode_row(self.row(row))) for row, name in enumerate(self.ids))
+
+    def without_gaps(self, rows: Ints | None = None) -> Sequences:
+        """All the rows, or only these."""
+        if rows is None:
+            return Sequences(
+                self.ids, self.descriptions, self.files, codes=self.without_gaps(np.arange(len(self))).codes
+            )
+        return Sequences([self.ids[row] for row in rows], codes=[codes[codes != GAP] for codes in map(self.row, rows)])
+
     def codes(self, rows: Ints, columns: Ints) -> Codes:
         """[rows, columns]"""
         places, masks = columns >> 3, (128 >> (columns & 7)).astype(np.uint8)
@@ -106,6 +143,7 @@ class Alignment(Origin):
         """`compare` for each of the rows and one other [3, words]: [2, rows]."""
         return np.hstack([compare(self.planes[block], other) for block in blocks(rows, self.width // 2)])
 
+    @cached_property
     def content_order(self) -> Ints:
         """The rows by a checksum of their cells. The input's order leaves no trace, and any part is a random sample."""
         checksums = np.array([zlib.crc32(row.data) for row in self.planes], np.int64)
@@ -132,3 +170,67 @@ def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
             counts += weight * np.unpackbits(row.view(np.uint8), axis=1)
         words, weight = np.concatenate(carries), 2 * weight
     return counts
+
+
+def read_alignment(inputs: Inputs | Alignment) -> Alignment:
+    """Read rows of one length from files, folders, standard input ("-") or memory. An empty record is a row of gaps."""
+    if isinstance(inputs, Alignment):
+        return inputs
+    alignment, odd = _read_while_even(iter(progress("Reading", read_records(inputs), unit=" rows")))
+    if odd:
+        lengths = f"{len(odd.letters):,} columns, but the rows before it have {alignment.width:,}"
+        raise DataError(f"{odd.place} has {lengths}; `strains` itself takes sequences that are not aligned")
+    return alignment
+
+
+def read_rows(inputs: Inputs | Alignment | Sequences) -> Alignment | Sequences:
+    """Rows of one length, which may or may not be aligned; or else the sequences without their gaps."""
+    if isinstance(inputs, Alignment | Sequences):
+        return inputs
+    records = iter(progress("Reading", read_records(inputs), unit=" rows"))
+    alignment, odd = _read_while_even(records)
+    if not odd:
+        return alignment
+    sequences = alignment.without_gaps()
+    for record in chain([odd], records):
+        _note_origin(sequences, record)
+        sequences.codes.append(encode_dna(record))
+    return sequences
+
+
+def _read_while_even(records: Iterator[Record]) -> tuple[Alignment, Record | None]:
+    """The rows up to the first record of another length, and that record."""
+    origin, planes = Origin([]), bytearray()
+    waiting: list[Codes] = []
+    empty: list[int] = []
+    width, odd = 0, None
+    for record in records:
+        codes = encode_row(record.body)
+        if codes.max(initial=0) == FOREIGN:
+            encode_dna(record)  # names the letter, and the likely cause
+        width = width or len(codes)
+        if not len(codes):
+            empty.append(len(origin) - len(empty))
+        elif len(codes) == width:
+            waiting.append(codes)
+        else:
+            odd = record
+            break
+        _note_origin(origin, record)
+        if len(waiting) * width >= BLOCK:
+            planes += pack(np.array(waiting)).data
+            waiting = []
+    if not width:
+        raise DataError(f"{record.place} is empty, as is every other")
+    if waiting:
+        planes += pack(np.array(waiting)).data
+    gaps = pack(np.full(width, GAP, np.uint8))
+    rows = np.frombuffer(planes, np.uint64).reshape(-1, *gaps.shape)
+    return Alignment(**vars(origin), planes=np.insert(rows, empty, gaps, axis=0) if empty else rows, width=width), odd
+
+
+def _note_origin(origin: Origin, record: Record) -> None:
+    origin.ids.append(record.id)
+    origin.descriptions.append(record.description)
+    if record.file:
+        origin.files.append(record.file)

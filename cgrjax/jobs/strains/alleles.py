@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.jobs.strains.alignment import Alignment, blocks, well_covered
+from cgrjax.maths.groups import list_groups
 from cgrjax.sequences import Codes
 
 States = NDArray[np.int8]
@@ -80,28 +81,19 @@ class Fit(NamedTuple):
     """[rows]: what each row counts for in its strain's frequencies."""
 
 
-def tally(states: States, groups: Ints) -> NDArray[np.int32]:
-    """[2, groups, alleles]: how many of a group's rows carry the allele, and how many have a base there."""
-    counts = np.zeros((2, groups.max() + 1, states.shape[1]), np.int32)
-    for group in range(counts.shape[1]):
-        for rows in blocks(np.flatnonzero(groups == group), states.shape[1]):
-            part = states[rows]
-            counts[:, group] += [mask.view(np.uint8).sum(axis=0, dtype=np.uint8) for mask in (part > 0, part >= 0)]
-    return counts
-
-
-def _weighted_tally(states: States, groups: Ints, weights: Floats) -> Floats:
+def tally(states: States, groups: Ints, weights: Floats | None = None) -> Floats:
+    """[2, groups, alleles]: the rows of a group that carry the allele, and that have a base there; or their weights."""
+    weights = np.ones(len(groups), np.float32) if weights is None else weights.astype(np.float32)
     sums = np.zeros((2, groups.max() + 1, states.shape[1]))
-    for group in range(sums.shape[1]):
-        for rows in blocks(np.flatnonzero(groups == group), states.shape[1]):
+    for members in list_groups(groups):
+        for rows in blocks(members, states.shape[1]):
             part = states[rows]
-            sums[:, group] += [weights[rows].astype(np.float32) @ mask for mask in (part > 0, part >= 0)]
+            sums[:, groups[rows[0]]] += [weights[rows] @ np.float32(mask) for mask in (part > 0, part >= 0)]
     return sums
 
 
 def frequencies(states: States, groups: Ints, weights: Floats | None = None) -> Floats:
     """[groups, alleles]. Where a whole group has no base, the frequency among all rows stands in."""
-    carried, known = tally(states, groups) if weights is None else _weighted_tally(states, groups, weights)
-    return np.where(known, carried / np.maximum(known, 1e-9), carried.sum(axis=0) / known.sum(axis=0)).astype(
-        np.float32
-    )
+    carried, known = tally(states, groups, weights)
+    overall = carried.sum(axis=0) / known.sum(axis=0)
+    return np.where(known, carried / np.maximum(known, 1e-9), overall).astype(np.float32)

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Arrays, Floats, Ints
-from cgrjax.jobs.strains.alignment import MISSING, Alignment, compare, pack, well_covered
-from cgrjax.jobs.strains.alleles import Alleles, Sample, frequencies
+from cgrjax.jobs.strains.alignment import MISSING, UNRELATED, Alignment, compare, pack, well_covered
+from cgrjax.jobs.strains.alleles import SURPRISE, Alleles, Sample, States, frequencies
 from cgrjax.sequences import Codes
 
-UNRELATED = 0.5
-"""Rows that differ in more than this share of their columns are not aligned. Random ones differ in three quarters."""
-STRAY_WITNESSES, STRAY_COLUMNS = 256, 1024
+STRAY_ROWS, STRAY_COLUMNS = 256, 1024
 SLACK = 5
 """Mutations that a new row may have, even if its strain's known rows have none."""
 UNDECIDED = 0.55
+DECISIVE = -3 * np.log(SURPRISE)
+"""The margin of three telling bases. A part of a genome that has fewer is not placed with full confidence."""
 
 
 def backbone(counts: NDArray[np.int32]) -> Codes:
@@ -23,25 +23,36 @@ def backbone(counts: NDArray[np.int32]) -> Codes:
     return np.where(well_covered(counts), counts[:4].argmax(axis=0), MISSING).astype(np.uint8)
 
 
-def screen(alignment: Alignment, typical: Codes) -> tuple[list[str], NDArray[np.bool_]]:
-    """Against a backbone: the note for each row that is mostly missing, and whether a row looks unrelated."""
-    differing, compared = alignment.compare_to(np.arange(len(alignment)), pack(typical))
-    shares = compared / max((typical != MISSING).sum(), 1)
-    notes = [
-        f"mostly missing: bases in {int(100 * share)} % of the columns" * (share < 0.5) for share in shares.tolist()
-    ]
-    return notes, differing > UNRELATED * compared
+class Screening(NamedTuple):
+    """The rows against a backbone. Each is [rows]."""
+
+    shares: Floats
+    """Of the backbone's columns, those in which the row has a base."""
+    unrelated: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, alignment: Alignment, backbone: Codes) -> "Screening":
+        differing, compared = alignment.compare_to(np.arange(len(alignment)), pack(backbone))
+        return cls(compared / max((backbone != MISSING).sum(), 1), differing > UNRELATED * compared)
+
+    @property
+    def whole(self) -> NDArray[np.bool_]:
+        return self.shares >= 0.5
+
+    def extent(self, row: int) -> str:
+        return f"bases in {int(100 * self.shares[row])} % of the columns"
 
 
 def find_strays(alignment: Alignment, suspects: Ints, others: Ints, typical: Codes) -> Ints:
     """Those of the suspect rows that are related to no other row, as far as samples of rows and columns show."""
     columns = np.flatnonzero(typical != MISSING)
     columns = columns[:: -(-len(columns) // STRAY_COLUMNS)]
-    planes, alone = pack(alignment.codes(suspects, columns)), np.ones(len(suspects), bool)
-    for witnesses in (others, None):  # the second round finds the kin of a rare lineage
-        rows = (suspects[alone] if witnesses is None else witnesses)[:STRAY_WITNESSES]
-        for row, witness in zip(rows, pack(alignment.codes(rows, columns)), strict=True):
-            differing, compared = compare(planes[alone], witness)
+    planes = pack(alignment.codes(suspects, columns))
+    alone = np.ones(len(suspects), bool)
+    for among_suspects in (False, True):  # the second round finds the kin of a rare lineage
+        rows = (suspects[alone] if among_suspects else others)[:STRAY_ROWS]
+        for row, other in zip(rows, pack(alignment.codes(rows, columns)), strict=True):
+            differing, compared = compare(planes[alone], other)
             alone[alone] = (differing >= UNRELATED * compared) | (suspects[alone] == row)
     return suspects[alone]
 
@@ -88,28 +99,48 @@ class Profiles(NamedTuple):
     def from_arrays(cls, arrays: Arrays) -> "Profiles":
         return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
 
-    def place(self, alignment: Alignment, rows: Ints) -> Placement:
-        """Put each row in its nearest strain."""
-        misfits = self.alleles.misfits(self.alleles.states(alignment, rows), self.frequencies)
+    def place(self, alignment: Alignment, rows: Ints, *, partial: bool = False) -> Placement:
+        """Put each row in its nearest strain. A `partial` one is judged by what its own stretch can show."""
+        states = self.alleles.states(alignment, rows)
+        misfits = self.alleles.misfits(states, self.frequencies)
         groups = misfits.argmin(axis=1)
-        return self._judge(groups, misfits, _from_consensus(alignment, rows, groups, self.consensus))
+        distances = _from_consensus(alignment, rows, groups, self.consensus)
+        return self._judge(groups, misfits, distances, states if partial else None)
 
-    def _judge(self, groups: Ints, misfits: Floats, distances: NDArray[np.int32]) -> Placement:
+    def _judge(
+        self, groups: Ints, misfits: Floats, distances: NDArray[np.int32], parts: States | None = None
+    ) -> Placement:
         """Confidence is 1 for a row as clear of the next best strain as its strain's rows are, and 1/2 in a tie."""
-        rows, (differing, compared) = np.arange(len(groups)), distances
+        rows = np.arange(len(groups))
+        differing, compared = distances
         own = misfits[rows, groups]
         misfits[rows, groups] = np.inf
+        rivals = misfits.argmin(axis=1)
         if_known, if_carried = self.alleles.misfit_terms(self.frequencies)
-        rivals, expected = misfits.argmin(axis=1), if_known.sum(axis=0) + self.frequencies @ if_carried
-        usual_margins = (expected[groups, rivals] - expected[groups, groups]).clip(min=1e-6)
-        margins = (misfits.min(axis=1) - own) / usual_margins
-        confidence, far = (1 + margins.clip(-1, 1)) / 2, differing > self.limits[groups] * compared
+        expected = if_known.sum(axis=0) + self.frequencies @ if_carried
+        usual_margins = expected[groups, rivals] - expected[groups, groups]
+        allowed = self.limits[groups] * compared
+        if parts is not None:
+            usual_margins = np.minimum(usual_margins, self._margins_where_read(parts, groups, rivals).clip(DECISIVE))
+            allowed += SLACK
+        margins = (misfits.min(axis=1) - own) / usual_margins.clip(min=1e-6)
+        confidence = (1 + margins.clip(-1, 1)) / 2
+        far = differing > allowed
         notes = [""] * len(rows)
         for row in np.flatnonzero(confidence < UNDECIDED):
             notes[row] = f"fits strain {rivals[row] + 1} as well"
         for row in np.flatnonzero(far):
             notes[row] = f"unlike any strain: {differing[row]:,} differences from strain {groups[row] + 1}"
         return Placement(groups, np.where(far, 0, confidence), notes, far)
+
+    def _margins_where_read(self, states: States, groups: Ints, rivals: Ints) -> Floats:
+        """[rows]: how clear of its rival a usual row of the same strain stands, in the columns that this one has."""
+        if_known, if_carried = self.alleles.misfit_terms(self.frequencies)
+        margins = np.zeros(len(groups))
+        for row, (group, rival) in enumerate(zip(groups, rivals, strict=True)):
+            terms = if_known[:, [rival, group]] + self.frequencies[group, :, None] * if_carried[:, [rival, group]]
+            margins[row] = np.subtract(*terms[states[row] >= 0].sum(axis=0))
+        return margins
 
 
 def _from_consensus(alignment: Alignment, rows: Ints, groups: Ints, consensus: Codes) -> NDArray[np.int32]:

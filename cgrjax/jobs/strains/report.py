@@ -64,7 +64,7 @@ def strains_page(result: found.Strains, labels: Labels) -> Page:
 
 
 def _defined_check(strains: results.Table) -> Check:
-    bare = [str(number) for number, _, defining, _ in strains.rows if not defining]
+    bare = [str(number) for number, _, defining, *_ in strains.rows if not defining]
     if not bare:
         return Check("good", "Every strain has mutations that no other strain has.")
     names = f"strain{'s' * (len(bare) > 1)} {shared.listed(bare)}"
@@ -88,7 +88,7 @@ def _tree(tree: Tree, ids: list[str], numbers: Ints, texts: list[str], total: in
 
 
 def _mutations(strains: results.Table) -> Table:
-    rows = ((*row[:2], *(shared.listed(text.split(","), 10, " ") for text in row[2:])) for row in strains.rows)
+    rows = ((*row[:2], *(shared.listed(text.split(","), 10, " ") for text in row[2:4])) for row in strains.rows)
     caption = "A defining mutation is in most of the strain, and in no other strain's consensus. See mutations.tsv."
     header = "Strain", "Size", "Defining mutations", "Other mutations"
     return Table("The strains", caption, header, rows, len(strains.rows), "strains.tsv")

@@ -9,6 +9,7 @@ from cgrjax.arrays import Floats, Ints
 from cgrjax.jobs.strains.alignment import LETTERS, compare_pairs, pack, well_covered
 from cgrjax.jobs.strains.alleles import Fit, Sample
 from cgrjax.jobs.strains.embedding import classical_scaling, entropy
+from cgrjax.jobs.strains.reference import Aligned
 from cgrjax.jobs.strains.result import Mutation
 from cgrjax.maths.groups import take_turns
 from cgrjax.results import Table
@@ -39,12 +40,34 @@ def square_table(corner: str, names: Sequence[str], values: Floats) -> Table:
     return Table((corner, *names), [(name, *row) for name, row in zip(names, values.tolist(), strict=True)])
 
 
-def summary_table(sizes: Ints, mutations: list[Mutation]) -> Table:
-    names: list[tuple[list[str], list[str]]] = [([], []) for _ in sizes]
+def summary_table(sizes: Ints, mutations: list[Mutation], reference: str) -> Table:
+    by_strain: list[list[Mutation]] = [[] for _ in sizes]
     for found in mutations:
-        names[found.cluster - 1][not found.defining].append(found.mutation)
-    rows = [(group + 1, size, *map(",".join, names[group])) for group, size in enumerate(sizes.tolist())]
-    return Table(("cluster", "size", "defining_mutations", "other_mutations"), rows)
+        by_strain[found.cluster - 1].append(found)
+    rows = []
+    for group, own in enumerate(by_strain):
+        defining = [found for found in own if found.defining]
+        others = [found for found in own if not found.defining]
+        defining_effects = _amino_acids(defining)
+        other_effects = [name for name in _amino_acids(others) if name not in defining_effects]
+        lists = [found.mutation for found in defining], [found.mutation for found in others]
+        rows.append(
+            (group + 1, int(sizes[group]), *map(",".join, (*lists, defining_effects, other_effects)), reference)
+        )
+    kinds = "defining_mutations", "other_mutations", "defining_amino_acids", "other_amino_acids"
+    return Table(("cluster", "size", *kinds, "reference"), rows)
+
+
+def _amino_acids(mutations: list[Mutation]) -> dict[str, None]:
+    """Each once, in order."""
+    return dict.fromkeys(name for found in mutations for name in found.amino_acid.split(",") if name)
+
+
+def insertions_table(aligned: Aligned) -> Table:
+    """What the aligned rows leave out: the bases that follow a column."""
+    ids = aligned.alignment.ids
+    rows = [(ids[row], column + 1, bases) for row, found in aligned.insertions.items() for column, bases in found]
+    return Table(("sequence_id", "after_column", "bases"), rows)
 
 
 def columns_table(sample: Sample, fit: Fit, positions: Ints) -> Table:
