@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cgrjax.ensemble.hosts import join_hosts as join_hosts
+    from cgrjax.ensemble.devices import join_hosts as join_hosts
     from cgrjax.errors import DataError as DataError
     from cgrjax.errors import UsageError as UsageError
     from cgrjax.io.sequences import read_sequences as read_sequences
@@ -33,7 +33,7 @@ _HOMES = {
     "crossval": "jobs.classify",
     "demo": "jobs.demo",
     "export_features": "jobs.export",
-    "join_hosts": "ensemble.hosts",
+    "join_hosts": "ensemble.devices",
     "otu": "jobs.otu",
     "predict": "jobs.predict",
     "read_alignment": "jobs.strains",

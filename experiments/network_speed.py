@@ -29,18 +29,19 @@ def step(pairs: int = 213, steps: int = 12) -> None:
     import torch
 
     from cgrjax.configs.cluster import CGRclust
-    from cgrjax.ensemble.layout import MEMBERS, plan_layout, spread
-    from cgrjax.ensemble.study import Trial
-    from cgrjax.ensemble.trainer import ensemble_init, ensemble_steps, member_seeds, take
-    from cgrjax.jobs.cluster import cgrclust
+    from cgrjax.ensemble.devices import MEMBERS, plan_layout, spread
+    from cgrjax.ensemble.pairs import PairStudy
+    from cgrjax.ensemble.trainer import Trial, ensemble_init, ensemble_steps, member_seeds, take
+    from cgrjax.jobs.cluster.published import cgrclust
 
     def seconds(work) -> float:
         start = time.perf_counter()
         jax.block_until_ready(work())
         return time.perf_counter() - start
 
-    config = CGRclust(batch_size=pairs)
-    study = cgrclust.study(list(np.random.default_rng(0).integers(4, size=(pairs, 16_000), dtype=np.uint8)), 3, config)
+    config = cgrclust(CGRclust(batch_size=pairs), 3)
+    sequences = list(np.random.default_rng(0).integers(4, size=(pairs, 16_000), dtype=np.uint8))
+    study = PairStudy(config, sequences, 3, editable=False)
     plan, (mesh, chunk) = study.plan([Trial(config, 0)]), plan_layout(config.members, study.footprint)
     views, twins = torch.tensor(np.asarray(plan.data[0])).unbind(1), [cgrclust_twin.Twin(3) for _ in range(5)]
     updates = [(twin, cgrclust_twin.adam(twin), *views) for twin in twins]

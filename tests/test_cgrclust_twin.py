@@ -9,7 +9,8 @@ import pytest
 from cgrjax.configs.cluster import CGRclust
 from cgrjax.ensemble.member import Member, Recipe, Views, train_step
 from cgrjax.ensemble.networks import TwinHeadCNN
-from cgrjax.jobs.cluster import cgrclust
+from cgrjax.ensemble.pairs import PairLoss
+from cgrjax.jobs.cluster import published
 
 torch = pytest.importorskip("torch")
 import cgrclust_twin  # noqa: E402
@@ -27,7 +28,12 @@ def test_outputs_loss_gradients_and_update():
     torch.manual_seed(0)
     twin, views = cgrclust_twin.Twin(3), torch.randn(2, 6, 64, 64)
     before, running = twin.as_flax(), twin.running()
-    recipe = Recipe(TwinHeadCNN(3), lambda _, data, *__: Views(*data), cgrclust.loss, cgrclust.optimiser)
+    recipe = Recipe(
+        TwinHeadCNN(3),
+        lambda _, data, *__: Views(*data),
+        PairLoss(published.cgrclust_loss),
+        published.cgrclust_optimiser,
+    )
     settings = {name: np.float32(getattr(CGRclust, name)) for name in CGRclust.sweepable}
     state = jax.jit(recipe.optimiser(settings).init)(before)
     member = Member(before, {"running": running}, state, jax.random.key(0), np.int32(0), settings)

@@ -20,8 +20,7 @@ from cgrjax.configs.cluster import Contrastive
 from cgrjax.configs.simulate import Simulation
 from cgrjax.ensemble.losses import cluster_loss, contrastive_loss
 from cgrjax.ensemble.member import init_member, train_step
-from cgrjax.ensemble.study import Trial
-from cgrjax.ensemble.trainer import member_seeds, take, train
+from cgrjax.ensemble.trainer import Trial, member_seeds, take, train
 from cgrjax.ensemble.vote import match_members, soft_vote
 from cgrjax.jobs.cluster import contrastive
 from cgrjax.jobs.cluster.landmarks import Collection
@@ -88,7 +87,7 @@ def test_members_are_matched_to_each_other():
 
 def report_this_process():
     """Runs in a process of its own for each number of devices."""
-    from cgrjax.ensemble.layout import MEMBERS, Footprint, plan_layout, spread
+    from cgrjax.ensemble.devices import MEMBERS, Footprint, plan_layout, spread
     from cgrjax.ensemble.trainer import ensemble_init, ensemble_steps
     from cgrjax.features import batching, kmer_counts
     from cgrjax.maths.devices import pad_rows

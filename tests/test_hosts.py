@@ -16,14 +16,13 @@ from jax.experimental import multihost_utils
 from test_recipes import SMALL_DELUCS
 
 from cgrjax import runtime
-from cgrjax.ensemble.checkpoint import checkpointing
-from cgrjax.ensemble.hosts import join_hosts, own_gpus
-from cgrjax.ensemble.layout import Footprint, agree, plan_layout
+from cgrjax.ensemble.devices import Footprint, agree, join_hosts, own_gpus, plan_layout
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.networks import DropoutMLP, TwinHeadCNN
-from cgrjax.ensemble.trainer import apply_members, member_seeds, snapshot_steps, train
-from cgrjax.io.checkpoints import CheckpointFolder
-from cgrjax.jobs.cluster.delucs import loss, optimiser
+from cgrjax.ensemble.pairs import PairLoss, adam
+from cgrjax.ensemble.trainer import member_seeds, train
+from cgrjax.io.checkpoints import Checkpoints
+from cgrjax.jobs.cluster.published import delucs_loss
 from cgrjax.sequences import encode
 
 
@@ -117,42 +116,36 @@ def draw_views(key, data, settings, step):
     return Views(data, data[::-1] * (step + 1) / 9)
 
 
-def test_members_resume_from_different_steps_with_their_curves_and_snapshots():
-    recipe, data = Recipe(DropoutMLP(2), draw_views, loss, optimiser), np.float32(np.eye(6))
+def test_members_resume_from_different_steps_with_their_curves(tmp_path):
+    recipe, data = Recipe(DropoutMLP(2), draw_views, PairLoss(delucs_loss), adam), np.float32(np.eye(6))
     settings, history = {"learning_rate": np.float32([0.1] * 3), "balance": np.float32([1, 2, 3])}, {}
 
-    class Store(dict):
-        def read(self, name):
-            return self.get(name, b"")
-
-        def write(self, name, content):
-            history.setdefault(name, []).append(content)
-
     def train_from(saved):
-        with checkpointing(Store(saved), every=0):
-            return train(recipe, member_seeds(0, 3), data, settings, steps=16, watch=data)
+        checkpoints = Checkpoints(tmp_path, {}, [], every=0)
+        for name, content in saved.items():
+            checkpoints.write(name, content)
+        checkpoints.write = lambda name, content: history.setdefault(name, []).append(content)
+        return train(recipe, member_seeds(0, 3), data, settings, steps=16, checkpoints=checkpoints)
 
     whole = train_from({})
-    assert whole.snapshots.shape == (3, len(snapshot_steps(16)), 6, 2)
-    np.testing.assert_allclose(
-        whole.snapshots[:, -1], apply_members(recipe.network, whole.variables, data).logits, 1e-5
-    )
-    saved = {"member-0": history["member-0"][-1], "member-1": history.pop("member-1")[3]}
-    resumed = train_from(saved)
+    resumed = train_from({"member-0": history["member-0"][-1], "member-1": history.pop("member-1")[3]})
     assert len(history["member-1"]) == 12
     np.testing.assert_allclose(resumed.losses, whole.losses, rtol=1e-5)
-    np.testing.assert_allclose(resumed.snapshots, whole.snapshots, atol=1e-5)
+    jax.tree.map(partial(np.testing.assert_allclose, atol=1e-4), resumed.variables, whole.variables)
 
 
 def test_checkpoints_of_other_runs_and_damaged_ones_are_not_used(tmp_path):
-    folder = CheckpointFolder(tmp_path, {"seed": 0}, [encode("ACGT")])
-    folder.write("member-0", b"state")
-    for other in [({"seed": 1}, [encode("ACGT")]), ({"seed": 0}, [encode("ACGA")])]:
-        assert CheckpointFolder(tmp_path, *other).read("member-0") == b""
-        CheckpointFolder(tmp_path, *other).discard()
-    assert folder.read("member-0") == b"state"
-    (folder.path / "member-0").write_bytes((folder.path / "member-0").read_bytes()[:-1])
-    assert folder.read("member-0") == b""
+    def opened(seed, letters):
+        return Checkpoints(tmp_path, {"seed": seed}, [encode(letters)], every=0)
+
+    own = opened(0, "ACGT")
+    own.write("member-0", b"state")
+    for other in opened(1, "ACGT"), opened(0, "ACGA"):
+        assert other.read("member-0") == b""
+        other.discard()
+    assert own.read("member-0") == b"state"
+    (own.path / "member-0").write_bytes((own.path / "member-0").read_bytes()[:-1])
+    assert own.read("member-0") == b""
 
 
 def test_a_batch_split_over_devices_trains_like_a_whole_one():
@@ -160,7 +153,7 @@ def test_a_batch_split_over_devices_trains_like_a_whole_one():
         TwinHeadCNN(2, channels=2, width=4, embedding_size=2),
         np.random.default_rng(0).normal(size=(5, 32, 32)),
     )
-    recipe = Recipe(network, draw_views, loss, optimiser)
+    recipe = Recipe(network, draw_views, PairLoss(delucs_loss), adam)
     given = recipe, member_seeds(0, 1), np.float32(images), {"learning_rate": np.float32([0.01]), "balance": np.ones(1)}
     assert plan_layout(1, Footprint(batch=1)).mesh.shape["batch"] == jax.device_count() > 1
     whole, split = train(*given, steps=4), train(*given, steps=4, footprint=Footprint(batch=1))

@@ -12,17 +12,14 @@ from sklearn.mixture import GaussianMixture
 
 import cgrjax
 from cgrjax.configs.cluster import CGRclust, DeLUCS, IDeLUCS
-from cgrjax.ensemble import layout
-from cgrjax.ensemble.layout import Footprint, plan_layout
+from cgrjax.ensemble import devices as layout
+from cgrjax.ensemble.devices import Footprint, plan_layout
 from cgrjax.ensemble.losses import iic_loss
 from cgrjax.ensemble.networks import InputLayer, TwinHeadCNN
-from cgrjax.ensemble.pairs import PairBatches, shuffled
-from cgrjax.ensemble.study import Trial
-from cgrjax.ensemble.vote import hard_vote, kmeans_vote, match_members
+from cgrjax.ensemble.pairs import Mimic, Network, PairBatches, shuffled
+from cgrjax.ensemble.vote import Networks, hard_vote, kmeans_vote, match_members
 from cgrjax.features import fcgr
-from cgrjax.features.augment import Mimic, mimic_counts
-from cgrjax.jobs.cluster import baselines as gmm
-from cgrjax.jobs.cluster import cgrclust, delucs, idelucs
+from cgrjax.jobs.cluster import methods, published
 from cgrjax.scores import matched_accuracy
 from cgrjax.sequences import encode
 
@@ -78,34 +75,33 @@ def test_each_epoch_holds_every_pair_in_a_new_order():
 
 def test_each_kind_of_mimic():
     kinds = [Mimic(), Mimic(transition=0.1), Mimic(transversion=0.1), Mimic(obscured=20), Mimic(share=0.6)]
-    same, transitions, transversions, obscured, fragment = mimic_counts(0, [encode("A" * 20_000)], kinds, k=1)[0]
+    copies = (kind(jax.random.key(0), encode("A" * 20_000)) for kind in kinds)
+    same, transitions, transversions, obscured, fragment = (np.bincount(copy, minlength=4)[:4] for copy in copies)
     assert same.tolist() == [20_000, 0, 0, 0] and obscured.sum() == 19_980 and fragment.sum() == 12_000
     np.testing.assert_allclose(transitions, [18_000, 0, 2000, 0], rtol=0.1)
     np.testing.assert_allclose(transversions, [18_000, 1000, 0, 1000], rtol=0.1)
 
 
 def test_the_papers_mimics():
-    assert cgrclust.weak_and_strong(CGRclust()) == [Mimic(1e-4, 5e-5), Mimic(1e-2, 5e-3)]
-    assert cgrclust.weak_and_strong(CGRclust(augmentation="fragment")) == [Mimic(share=0.95), Mimic(share=0.6)]
-    assert delucs.original_and_mimics(DeLUCS(mimics=4)) == [
-        Mimic(),
-        Mimic(1e-4),
-        Mimic(0, 5e-5),
-        *[Mimic(1e-4, 5e-5)] * 2,
-    ]
-    assert idelucs.anchor_and_mimics(IDeLUCS()) == [Mimic(1e-2, 5e-3), Mimic(1e-2), Mimic(0, 5e-3), Mimic(obscured=20)]
+    def views(config):
+        return published.as_network(config, 3).views
+
+    assert views(CGRclust()) == [Mimic(1e-4, 5e-5), Mimic(1e-2, 5e-3)]
+    assert views(CGRclust(augmentation="fragment")) == [Mimic(share=0.95), Mimic(share=0.6)]
+    assert views(DeLUCS(mimics=4)) == [Mimic(), Mimic(1e-4), Mimic(0, 5e-5), *[Mimic(1e-4, 5e-5)] * 2]
+    assert views(IDeLUCS()) == [Mimic(1e-2, 5e-3), Mimic(1e-2), Mimic(0, 5e-3), Mimic(obscured=20)]
 
 
 def test_images_are_standardised_fcgrs_and_a_flat_one_is_no_nan():
     codes = encode("ACGTTNACGGA")
     counts = np.float32([cgrjax.features.kmer_counts(codes, 2), np.ones(16)])
-    image, flat = cgrclust.images(counts)
+    image, flat = published.images(counts)
     np.testing.assert_allclose(image, np.array([-0.7071, 0.7071, 2.1213])[fcgr(codes, 2)], atol=1e-4)
     assert not flat.any()
 
 
 def test_cgrclust_decays_its_step_size_every_200_batches():
-    optimiser = cgrclust.optimiser({name: getattr(CGRclust, name) for name in CGRclust.sweepable})
+    optimiser = published.cgrclust_optimiser({name: getattr(CGRclust, name) for name in CGRclust.sweepable})
     weight = np.float32(0)
     _, updates = jax.lax.scan(
         lambda state, _: optimiser.update(1.0, state, weight)[::-1], optimiser.init(weight), length=401
@@ -115,7 +111,7 @@ def test_cgrclust_decays_its_step_size_every_200_batches():
 
 def test_delucs_adds_noise_only_between_the_right_epochs():
     settings = {"noise": 0.09, "noise_every": np.float32(50), "epoch_steps": np.int32(2)}
-    shake = jax.jit(jax.vmap(delucs.add_noise, (None, None, None, 0)))
+    shake = jax.jit(jax.vmap(published.add_noise, (None, None, None, 0)))
     shaken = shake(jax.random.key(0), np.zeros(5000), settings, np.array([0, 50, 99, 100, 101, 200]))
     np.testing.assert_allclose(np.std(shaken, axis=1), [0, 0, 0, 0.09, 0, 0.09], rtol=0.05)
 
@@ -123,7 +119,10 @@ def test_delucs_adds_noise_only_between_the_right_epochs():
 def test_votes():
     sure, unsure = [[0.99, 0.01], [0.1, 0.9], [0.9, 0.1]], [[0.45, 0.55], [0.1, 0.9], [0.9, 0.1]]
     tables = np.array([sure, unsure, np.fliplr(unsure)])
-    soft, hard = (cgrclust.decide(Trial(CGRclust(vote=vote), 0), tables, None).groups for vote in ("soft", "hard"))
+    soft, hard = (
+        published.cgrclust(CGRclust(vote=vote), 2).vote(Networks(None, None, None, tables), 0).groups
+        for vote in ("soft", "hard")
+    )
     assert soft[0] == soft[2] != soft[1] and hard[0] == hard[1] != hard[2]
     np.testing.assert_allclose(hard_vote(tables, match_members(tables)).max(axis=1), [2 / 3, 1, 1])
     agreed = kmeans_vote(np.random.default_rng(0), np.eye(3)[[[0, 0, 1, 1], [2, 2, 0, 0]]])
@@ -134,9 +133,9 @@ def test_votes():
 def test_mixture_within_the_span_is_the_full_mixture():
     points = np.random.default_rng(0).normal(size=(20, 50)) * 1e-3
     full, reduced = (
-        GaussianMixture(3, random_state=0).fit(x).predict_proba(x) for x in (points, gmm.within_span(points))
+        GaussianMixture(3, random_state=0).fit(x).predict_proba(x) for x in (points, methods.within_span(points))
     )
-    assert gmm.within_span(points).shape == (20, 20)
+    assert methods.within_span(points).shape == (20, 20)
     np.testing.assert_allclose(reduced, full, atol=1e-6)
 
 
@@ -173,13 +172,13 @@ def test_each_method_finds_clear_clusters(flags, run, fasta, genomes, tmp_path):
 )
 def test_bad_settings_are_refused_before_any_work(flags, message, run, fasta, tmp_path, monkeypatch):
     monkeypatch.setattr(layout, "memory_limit", lambda: 10**8)
-    monkeypatch.setattr(cgrclust, "mimic_counts", None)
+    monkeypatch.setattr(Network, "inputs", None)
     status, _, error = run("cluster", fasta, "--clusters", 3, "--out", tmp_path / "out", "--method", *flags.split())
     assert status == 2 and message in error and not (tmp_path / "out").exists()
 
 
 def test_a_mixture_too_large_for_memory_is_refused(genomes, monkeypatch):
-    monkeypatch.setattr(gmm, "host_memory", lambda: 10**6)
+    monkeypatch.setattr(methods, "host_memory", lambda: 10**6)
     with pytest.raises(cgrjax.UsageError, match="3 covariance matrices"):
         cgrjax.cluster(genomes.sequences, 3, method="gmm")
 

@@ -14,12 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cgrjax
-from cgrjax.configs.cluster import IDeLUCS
 from cgrjax.configs.simulate import Simulation
 from cgrjax.features.words import list_words, word_cells
 from cgrjax.io.text import from_newick, to_newick
 from cgrjax.jobs.cluster.report import WORD_LENGTH as K
-from cgrjax.jobs.cluster.report import cluster_page, mean_image, polygon_figure
+from cgrjax.jobs.cluster.report import cluster_page, mean_image
 from cgrjax.maths.trees import neighbour_joining
 from cgrjax.report import assignments, figures
 from cgrjax.results import Assignments
@@ -112,23 +111,6 @@ def test_doubts_are_marked(genomes):
         profiles=[row._replace(stability=0.5) for row in result.profiles],
     )
     assert [check.mark for check in cluster_page(shaky, None, sequences).checks] == ["doubt"] * 5
-
-
-def test_the_polygon_ends_in_each_sequences_own_cluster(genomes):
-    method = IDeLUCS(k=4, members=2, epochs=40, network="small")
-    result = cgrjax.cluster(dict(list(genomes.sequences.items())[:31]), 3, method=method)
-    first, *_, last = result.history.values()
-    np.testing.assert_allclose(last.sum(axis=1), 1, atol=1e-5)
-    assert first.max(axis=1).mean() < last.max(axis=1).mean()
-    assert Counter(map(str, last.argmax(axis=1) + 1)) == Counter(result.answers)
-    assert len(set(Counter(result.answers).values())) > 1, "equal sizes would hide a wrong order"
-
-
-def test_a_certain_sequence_lies_in_its_corner_and_a_torn_one_between():
-    outline, *clusters = polygon_figure({"end": np.array([[0, 1, 0], [0.5, 0, 0.5]])}).views[""]["data"]
-    corners = np.c_[outline["x"], outline["y"]]
-    points = [[trace["x"][0], trace["y"][0]] for trace in clusters]
-    np.testing.assert_allclose(points, [(corners[0] + corners[2]) / 2, corners[1]], atol=1e-9)
 
 
 def test_the_mean_image_counts_words_on_both_strands(genomes):

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 import cgrjax
 from cgrjax.configs.cluster import Contrastive, IDeLUCS
 from cgrjax.configs.simulate import Simulation
-from cgrjax.ensemble import study, trainer
+from cgrjax.ensemble import trainer
 from cgrjax.jobs.cluster.sweep_result import Scorer, adjusted_rand_indices
 
 
@@ -48,7 +48,7 @@ def test_rounds_and_swept_mutation_rates_change_no_ensemble(murky, traces, monke
     config = {"k": 3, "members": 2, "epochs": 3}
     single = cgrjax.cluster(murky.sequences, 5, method=IDeLUCS(transition=0.2, **config), seed=6)
     traces.clear()
-    monkeypatch.setattr(study, "even_chunk", lambda total, most: 3)  # two rounds, the second padded
+    monkeypatch.setattr(trainer, "even_chunk", lambda total, most: 3)  # two rounds, the second padded
     given = {"grid": {"transition": [0.01, 0.2]}, "method": IDeLUCS(**config), "labels": single.to_dict()}
     rows = ensembles(cgrjax.sweep(murky.sequences, 5, seeds=2, seed=5, **given).rows)
     assert len(traces) == 1

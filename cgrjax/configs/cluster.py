@@ -1,10 +1,10 @@
 """The methods of `cgrjax cluster`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
 
-from cgrjax.configs.common import Settings
+from cgrjax.configs.common import Settings, choose_method
 from cgrjax.errors import require
 
 FeatureName = Literal["spaced", "kmers", "supervectors", "mldsp"]
@@ -18,12 +18,18 @@ class ClusterMethod(Settings):
     sweepable: ClassVar[tuple[str, ...]] = ()
     """The settings that change no array's shape, so that `cgrjax sweep` can vary them in one program."""
     finds_count: ClassVar[bool] = False
-    """Whether its `fit` takes `num_clusters=None`. The others get the count that the landmarks suggest."""
+    """Whether it runs without a number of clusters. The others get the one that the landmarks' tree suggests."""
+
+    def sweep_settings(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in self.sweepable}
+
+    def with_settings(self, settings: Mapping[str, float]) -> Self:
+        return replace(self, **settings)
 
 
 @dataclass(frozen=True)
 class OnLandmarks(ClusterMethod):
-    """Its `fit` gets `Landmarks` in place of the sequences, and so sees neither input order nor strand."""
+    """Learns from a sample of the distinct sequences, and sees neither input order nor strand."""
 
     features: FeatureName = "spaced"
     """What is compared: corrected spaced words, raw 6-mer frequencies, or SpecGMM's or ML-DSP's spectra."""
@@ -257,3 +263,10 @@ CLUSTER_METHODS: dict[str, type[ClusterMethod]] = {
     method.name: method for method in (Contrastive, CGRclust, DeLUCS, IDeLUCS, Consensus, Graph, KMeans, GMM)
 }
 """The default comes first."""
+
+
+def choose_cluster_method(method: str | ClusterMethod) -> ClusterMethod:
+    """A user's own `Network` is a method too, though it has no place in the table."""
+    if isinstance(method, ClusterMethod) and hasattr(method, "name"):
+        return method
+    return choose_method(method, CLUSTER_METHODS)

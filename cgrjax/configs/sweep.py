@@ -1,7 +1,6 @@
 """The grid of `cgrjax sweep`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -32,15 +31,16 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[float]]:
 
 def grid_points(config: ClusterMethod, grid: Grid, num_seeds: int) -> list[ClusterMethod]:
     """The config at every combination of the grid's values, the last setting changing fastest."""
-    require(config.sweepable, f"a sweep needs a neural method: {', '.join(SWEEP_METHODS)}")
+    sweepable = config.sweep_settings()
+    require(sweepable, f"a sweep needs a neural method: {', '.join(SWEEP_METHODS)}")
     require(num_seeds > 0, f"--seeds must be at least 1, not {num_seeds}")
     axes = {}
     for name, values in grid.items():
-        require(name in config.sweepable, f"{config.name} cannot sweep {name!r}, only {', '.join(config.sweepable)}")
+        require(name in sweepable, f"{config.name} cannot sweep {name!r}, only {', '.join(sweepable)}")
         require(len(values), f"the grid has no value for {name}")
-        kind = int if type(config).__dataclass_fields__[name].type is int else float
+        kind = int if isinstance(getattr(type(config), name, None), int) else float
         require(kind is float or all(value % 1 == 0 for value in values), f"{name} takes whole numbers")
         axes[name] = list(dict.fromkeys(map(kind, values)))
     total = num_seeds * prod(map(len, axes.values()))
     require(total <= MAX_ENSEMBLES, f"a sweep has at most {MAX_ENSEMBLES:,} ensembles, and this one has {total:,}")
-    return [replace(config, **dict(zip(axes, point, strict=True))) for point in product(*axes.values())]
+    return [config.with_settings(dict(zip(axes, point, strict=True))) for point in product(*axes.values())]

@@ -11,7 +11,7 @@ import optax
 from flax import linen as nn
 from jax import Array
 
-from cgrjax.ensemble.networks import Heads
+from cgrjax.ensemble.networks import Heads, as_heads
 
 
 class Views(NamedTuple):
@@ -71,13 +71,14 @@ def train_step(
     def loss_of(params: Any) -> tuple[Array, Any]:
         # Each view has batch statistics of its own. A network that keeps none takes both views at once.
         batches = views[:2] if member.statistics else [jnp.concatenate(views[:2])]
-        statistics, outputs = member.statistics, []
+        statistics = member.statistics
+        outputs = []
         for batch, key in zip(batches, jax.random.split(dropout_key, len(batches)), strict=True):
             variables = {"params": params, **statistics}
             output, statistics = recipe.network.apply(
                 variables, place(batch, split=True), training=True, rngs={"dropout": key}, mutable=list(statistics)
             )
-            outputs.append(place(output, split=False))
+            outputs.append(place(as_heads(output), split=False))
         halves = [jnp.split(jnp.concatenate(head), 2) for head in zip(*outputs, strict=True)]
         first, second = map(Heads, *halves)
         return recipe.loss(first, second, views.extra, member.settings, member.step), statistics

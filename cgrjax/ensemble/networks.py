@@ -16,6 +16,15 @@ class Heads(NamedTuple):
     logits: Array
     """[batch, num_clusters]"""
 
+    @property
+    def probabilities(self) -> Array:
+        return jax.nn.softmax(self.logits)
+
+
+def as_heads(output: tuple[Array, Array] | Array) -> Heads:
+    """A network without a cluster head gives only its embedding."""
+    return Heads(*output) if isinstance(output, tuple) else Heads(output, output[:, :0])
+
 
 class Projection(nn.Module):
     """One linear layer under an instance head alone. With a hidden layer it learned no more."""
@@ -23,9 +32,8 @@ class Projection(nn.Module):
     embedding_size: int = 16
 
     @nn.compact
-    def __call__(self, inputs: Array, *, training: bool = False) -> Heads:
-        embedding = nn.Dense(self.embedding_size, use_bias=False)(inputs)
-        return Heads(embedding, embedding[:, :0])
+    def __call__(self, inputs: Array, *, training: bool = False) -> Array:
+        return nn.Dense(self.embedding_size, use_bias=False)(inputs)
 
 
 class TwinHeadCNN(nn.Module):
@@ -68,7 +76,8 @@ class BatchNorm(nn.Module):
         running = self.variable("running", "moments", lambda: jnp.stack([jnp.zeros(shape), jnp.ones(shape)]))
         mean, variance = running.value
         if training:
-            mean, count = maps.mean(axis=(0, 1, 2)), maps[..., 0].size
+            mean = maps.mean(axis=(0, 1, 2))
+            count = maps[..., 0].size
             variance = jnp.maximum(jnp.square(maps).mean(axis=(0, 1, 2)) - jnp.square(mean), 0)
             running.value = 0.9 * running.value + 0.1 * jnp.stack([mean, variance * count / (count - 1)])
         gain = self.param("scale", nn.initializers.ones, shape) * jax.lax.rsqrt(variance + 1e-5)

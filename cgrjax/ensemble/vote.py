@@ -1,20 +1,68 @@
 """The members number their clusters as they like. Match them to each other, never to labels, and vote."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.maths.groups import one_hot
 from cgrjax.maths.points import kmeans, squared_distances
 
-MOST_FOLLOWED = 256
+
+class Networks(NamedTuple):
+    """The trained members of one ensemble, and what each makes of n sequences."""
+
+    variables: Any
+    """Flax's variables, as NumPy arrays [members, ...]."""
+    losses: Floats
+    """[members, steps]"""
+    embeddings: Floats
+    """[members, n, dimensions]"""
+    probabilities: Floats
+    """[members, n, K], each member in its own numbering."""
+
+
+class Grouping(NamedTuple):
+    """A clustering method's answer for the n sequences that it was given."""
+
+    groups: Ints
+    """[n], from 0; -1 for a sequence that fits no group."""
+    confidence: Floats
+    """[n], from 0 to 1."""
+    networks: Networks | None = None
+
+    @classmethod
+    def most_voted(cls, votes: Floats) -> "Grouping":
+        """From each sequence's votes [n, K]. A tie goes to the lowest cluster."""
+        return cls(votes.argmax(axis=1), votes.max(axis=1))
+
+    def stability(self) -> Floats:
+        """[K]: the mean Jaccard overlap of each group with the members' versions of it."""
+        assert self.networks
+        answers = np.array([renumber_like(own, self.groups) for own in self.networks.probabilities.argmax(axis=2)])
+        overlaps = []
+        for group in range(self.groups.max() + 1):
+            voted = self.groups == group
+            own = answers == group
+            overlaps.append(((voted & own).sum(axis=1) / np.maximum((voted | own).sum(axis=1), 1)).mean())
+        return np.array(overlaps)
+
+    def without_empty_groups(self) -> "Grouping":
+        used = np.unique(self.groups[self.groups >= 0])
+        return self._replace(groups=np.where(self.groups >= 0, np.searchsorted(used, self.groups), -1))
+
+
+def best_matching(overlaps: Floats) -> tuple[Ints, Ints]:
+    """The rows and the columns of a table, paired one to one so that their cells have the largest sum."""
+    from scipy.optimize import linear_sum_assignment  # slow to load, and only networks and sweeps need it
+
+    return linear_sum_assignment(overlaps, maximize=True)
 
 
 def match_members(probabilities: Floats) -> Ints:
     """Column orders [members, K] that line tables [members, n, K] up with the member that most agree with."""
     overlaps = [[reference.T @ other for other in probabilities] for reference in probabilities]
-    orders = np.array([[linear_sum_assignment(table, maximize=True)[1] for table in row] for row in overlaps])
+    orders = np.array([[best_matching(table)[1] for table in row] for row in overlaps])
     agreement = np.take_along_axis(np.array(overlaps), orders[..., None], axis=3).sum(axis=(1, 2, 3))
     return orders[agreement.argmax()]
 
@@ -40,20 +88,6 @@ def kmeans_vote(rng: np.random.Generator, probabilities: Floats) -> Floats:
     return nearness / nearness.sum(axis=1, keepdims=True)
 
 
-def followed_rows(n: int, most: int = MOST_FOLLOWED) -> slice:
-    """A few of n rows, evenly spread."""
-    return slice(0, n, -(-n // min(most, MOST_FOLLOWED)))
-
-
-def follow(snapshots: Floats, probabilities: Floats, groups: Ints) -> Floats:
-    """The members' mean probabilities [points, rows, groups], from their logits [members, points, rows, K].
-
-    Each output counts for the group [n] that it stands for most in the end, by `probabilities` [members, n, K].
-    """
-    overlaps = probabilities.swapaxes(1, 2) @ one_hot(groups, groups.max() + 1)
-    return (softmax(snapshots, axis=3) @ one_hot(overlaps.argmax(axis=2), groups.max() + 1)[:, None]).mean(axis=0)
-
-
 def renumber_like(groups: Ints, reference: Ints) -> Ints:
     """Groups [n] under the numbers of their one-to-one best matches in `reference` [n]; -1 for those left over.
 
@@ -61,7 +95,7 @@ def renumber_like(groups: Ints, reference: Ints) -> Ints:
     [1, 1, 0, 0, -1]
     """
     overlaps = one_hot(groups, groups.max() + 1).T @ one_hot(reference, reference.max() + 1)
-    own, matched = linear_sum_assignment(overlaps, maximize=True)
+    own, matched = best_matching(overlaps)
     numbers = np.full(len(overlaps) + 1, -1)  # the last is for group -1
     numbers[own] = matched
     return numbers[groups]

@@ -1,8 +1,6 @@
-"""Mimics: slightly changed copies of a sequence, and their word counts."""
+"""Mimics: slightly changed copies of a sequence."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +9,8 @@ from jax import Array
 from jax.typing import ArrayLike
 from numpy.typing import NDArray
 
-from cgrjax.features.batching import map_sequences, unpadded_length
-from cgrjax.features.words import kmer_counts
-from cgrjax.sequences import ALPHABET, PAD, Codes
-
-MIMIC_STREAM = 2**31
-"""Folded into the seed. No member has this index, so none shares the mimics' randomness."""
+from cgrjax.features.batching import unpadded_length
+from cgrjax.sequences import ALPHABET, PAD
 
 
 @jax.jit
@@ -52,36 +46,6 @@ def obscure(key: Array, codes: ArrayLike, count: int) -> Array:
     """Set `count` uniformly drawn positions of codes uint8 [length] to N. A position may be drawn twice."""
     codes = jnp.asarray(codes, jnp.uint8)
     return codes.at[jax.random.randint(key, (count,), 0, unpadded_length(codes))].max(ALPHABET.index(b"N"))
-
-
-class Mimic(NamedTuple):
-    """How a copy departs from its sequence. By default it does not."""
-
-    transition: float = 0.0
-    transversion: float = 0.0
-    obscured: int = 0
-    """Random positions that become N."""
-    share: float = 1.0
-    """The share of the sequence that is kept, as one fragment."""
-
-
-def mimic_counts(seed: int, sequences: Sequence[Codes], mimics: Sequence[Mimic], *, k: int) -> NDArray[np.float32]:
-    """The k-mer counts [n, mimics, 4**k] of one random copy of each kind."""
-    key = jax.random.fold_in(jax.random.key(seed), np.uint32(MIMIC_STREAM))
-    span = k if all(mimic.share == 1 for mimic in mimics) else None  # a fragment needs its sequence whole
-    return map_sequences(_count_mimics, sequences, span=span, key=key, mimics=tuple(mimics), k=k)
-
-
-def _count_mimics(key: Array, codes: Array, *, mimics: tuple[Mimic, ...], k: int) -> Array:
-    def count(key: Array, mimic: Mimic) -> Array:
-        copy = fragment(key, codes, mimic.share) if mimic.share < 1 else codes
-        if mimic.transition or mimic.transversion:
-            copy = mutate(jax.random.fold_in(key, 1), copy, mimic.transition, mimic.transversion)
-        if mimic.obscured:
-            copy = obscure(jax.random.fold_in(key, 2), copy, mimic.obscured)
-        return kmer_counts(copy, k).astype(jnp.float32)
-
-    return jnp.stack([count(jax.random.fold_in(key, place), mimic) for place, mimic in enumerate(mimics)])
 
 
 def frequencies(counts: NDArray[np.float32]) -> NDArray[np.float32]:

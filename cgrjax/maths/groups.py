@@ -1,51 +1,11 @@
 """Partitions, as an array [n] that holds the group of each item."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
-
-History = dict[str, Floats]
-"""{a stage of training: the networks' mean probabilities [some sequences, groups]}"""
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """A clustering method's answer for the n sequences that it was given."""
-
-    groups: Ints
-    """[n], from 0; -1 for a sequence that fits no group."""
-    confidence: Floats
-    """[n], from 0 to 1."""
-    member_groups: Ints | None = None
-    """[members, n]: each member's own answer, in the numbering of `groups`."""
-    losses: Floats | None = None
-    """[members, steps]"""
-    member_probabilities: Floats | None = None
-    """[members, n, K], each member in its own numbering."""
-    history: History | None = None
-
-    def stability(self) -> Floats:
-        """[K]: the mean Jaccard overlap of each group with the members' versions of it."""
-        assert self.member_groups is not None
-        overlaps = []
-        for group in range(self.groups.max() + 1):
-            voted, own = self.groups == group, self.member_groups == group
-            overlaps.append(((voted & own).sum(axis=1) / np.maximum((voted | own).sum(axis=1), 1)).mean())
-        return np.array(overlaps)
-
-    def without_empty_groups(self) -> "Grouping":
-        used = np.unique(self.groups[self.groups >= 0])
-
-        def renumber(groups: Ints) -> Ints:
-            return np.where(np.isin(groups, used), np.searchsorted(used, groups), -1)
-
-        members = None if self.member_groups is None else renumber(self.member_groups)
-        history = self.history and {stage: table[:, used] for stage, table in self.history.items()}
-        return replace(self, groups=renumber(self.groups), member_groups=members, history=history)
+from cgrjax.arrays import Ints
 
 
 def one_hot(groups: Ints, num_clusters: int) -> NDArray[np.float32]:

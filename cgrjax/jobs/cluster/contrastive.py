@@ -17,13 +17,13 @@ from jax.typing import ArrayLike
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import DEFAULT_LANDMARKS, Contrastive
-from cgrjax.ensemble.layout import Footprint
+from cgrjax.ensemble.devices import Footprint
 from cgrjax.ensemble.losses import contrastive_loss
 from cgrjax.ensemble.member import Recipe, Views
 from cgrjax.ensemble.networks import Heads, Projection
-from cgrjax.ensemble.study import Plan, Trial, run_once
-from cgrjax.ensemble.trainer import Trained, apply_members
+from cgrjax.ensemble.trainer import Plan, Trained, Trial, apply_members, run_trials
 from cgrjax.features.vectors import segment_counts
+from cgrjax.io.checkpoints import Checkpoints
 from cgrjax.jobs.cluster.hierarchy import Hierarchy, build_hierarchy
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.maths.devices import pad_rows
@@ -71,15 +71,15 @@ class Problem(NamedTuple):
         settings = Settings(*(np.array([getattr(c, name) for c in configs], np.float32) for name in Settings._fields))
         return Plan(RECIPE, self.data, settings, trials[0].config.steps)
 
-    def vote(self, trial: Trial, settings: Settings, trained: Trained) -> Hierarchy:
+    def vote(self, trial: Trial, trained: Trained) -> Hierarchy:
         inputs = (composition(self.data.counts.sum(axis=1)) - self.data.mean) / self.data.deviation
         embeddings = np.asarray(apply_members(RECIPE.network, trained.variables, inputs).embedding)
         hierarchy = build_hierarchy(self.landmarks, trial.config, trial.seed, embeddings[:, : len(self.landmarks)])
         return replace(hierarchy, losses=trained.losses)
 
 
-def fit(landmarks: Landmarks, config: Contrastive, seed: int) -> Hierarchy:
-    return run_once(study(landmarks), config, seed)
+def fit(landmarks: Landmarks, config: Contrastive, seed: int, checkpoints: Checkpoints | None = None) -> Hierarchy:
+    return next(run_trials(study(landmarks), [Trial(config, seed)], checkpoints))
 
 
 def study(landmarks: Landmarks) -> Problem:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import Consensus
+from cgrjax.ensemble.vote import Grouping
 from cgrjax.features.vectors import SPACED_PATTERNS, spell_signature_word
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.hierarchy import build_hierarchy
@@ -14,7 +15,7 @@ from cgrjax.jobs.cluster.landmarks import Collection
 from cgrjax.jobs.cluster.partition import Partition
 from cgrjax.jobs.cluster.readout import Placement, Readout, fit_readout
 from cgrjax.jobs.cluster.result import Profile
-from cgrjax.maths.groups import Grouping, list_groups, take_turns
+from cgrjax.maths.groups import list_groups, take_turns
 from cgrjax.maths.similarity import distance
 from cgrjax.maths.trees import Tree, attach_leaves, from_linkage
 from cgrjax.sequences import Codes, count_bases

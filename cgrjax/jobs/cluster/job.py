@@ -1,7 +1,7 @@
 """`cgrjax cluster`: group unlabelled sequences, and place new ones in the saved groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import (
-    CLUSTER_METHODS,
     DEFAULT_LANDMARKS,
     MOST_LANDMARKS,
     ClusterMethod,
     Consensus,
     Contrastive,
     OnLandmarks,
+    choose_cluster_method,
 )
-from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
-from cgrjax.ensemble.hosts import resumable
+from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed
+from cgrjax.ensemble.vote import Networks
 from cgrjax.errors import DataError, require
 from cgrjax.features.vectors import SPACED_PATTERNS
+from cgrjax.io.checkpoints import Checkpoints
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, label_settings, read_labels
 from cgrjax.io.metadata import MetadataSource
@@ -30,19 +31,18 @@ from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
-from cgrjax.io.text import to_newick
 from cgrjax.jobs.cluster.extend import UNRELATED_DEPTH, Extended, extend, extend_complete, profile_clusters
 from cgrjax.jobs.cluster.hierarchy import build_hierarchy
 from cgrjax.jobs.cluster.landmarks import Collection
-from cgrjax.jobs.cluster.methods import fit_of
+from cgrjax.jobs.cluster.methods import fit_graph, fit_groups, fit_tree
 from cgrjax.jobs.cluster.partition import count_names, partition
 from cgrjax.jobs.cluster.readout import EMBEDDING_SIZE, Readout
 from cgrjax.jobs.cluster.report import cluster_page
-from cgrjax.jobs.cluster.result import Clustering, CountEvidence, write_cluster_fastas
-from cgrjax.maths.groups import Grouping, History, number_by_size
+from cgrjax.jobs.cluster.result import ChosenBy, Clustering, CountEvidence, in_order_of, write_cluster_fastas
+from cgrjax.maths.groups import number_by_size
 from cgrjax.maths.trees import star
 from cgrjax.report.page import write_report
-from cgrjax.results import UNASSIGNED, Assignments, name_groups
+from cgrjax.results import Assignments, name_groups
 from cgrjax.runtime import cache_compilations, log
 from cgrjax.scores import score_clusters
 from cgrjax.sequences import Codes, Sequences, merge_repeats, why_unusable
@@ -55,7 +55,8 @@ class Usable:
     """The n records that can be compared, and the way back from them to every input."""
 
     def __init__(self, sequences: Sequences) -> None:
-        self.sequences, self.notes = sequences, [why_unusable(codes) for codes in sequences.codes]
+        self.sequences = sequences
+        self.notes = [why_unusable(codes) for codes in sequences.codes]
         self.rows = [row for row, note in enumerate(self.notes) if not note]
         self.ids = [sequences.ids[row] for row in self.rows]
         self.codes = [sequences.codes[row] for row in self.rows]
@@ -77,9 +78,12 @@ class Usable:
 
     def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints, names: Sequence[str] = ()) -> Assignments:
         """From the group [n] of each usable record, and each group's number [K] and known name [K]."""
-        answers = name_groups(self.spread(groups, -1), numbers)
-        notes = [note or UNLIKE * (answer == UNASSIGNED) for note, answer in zip(self.notes, answers, strict=True)]
-        named = [names[group] if group >= 0 else "" for group in self.spread(groups, -1).tolist()] if names else None
+        groups = self.spread(groups, -1)
+        answers = name_groups(groups, numbers)
+        notes = list(self.notes)
+        for row in np.flatnonzero(groups < 0):
+            notes[row] = notes[row] or UNLIKE
+        named = [names[group] if group >= 0 else "" for group in groups.tolist()] if names else None
         return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes, cluster_names=named)
 
 
@@ -92,7 +96,7 @@ class Found(NamedTuple):
     stability: Floats | None = None
     """[K]"""
     losses: Floats | None = None
-    history: History | None = None
+    networks: Networks | None = None
 
 
 def cluster(
@@ -115,7 +119,7 @@ def cluster(
     Args:
         inputs: files, folders, or {id: letters}.
         num_clusters: how many clusters to make; by default, as many as the data suggest.
-        method: a method's name, or its settings from `cgrjax.configs.cluster`.
+        method: a method's name, its settings from `cgrjax.configs.cluster`, or a `cgrjax.ensemble.Network`.
         labels: a table or {id: label}. They only score the result.
         known: a table or {id: name} for some of the sequences. These guide the clusters, and give them names.
         per_file: treat each file as one genome in several contigs.
@@ -126,41 +130,46 @@ def cluster(
         force: replace the results that `out` holds.
         checkpoint_every: seconds between checkpoints in `out`, from which the same call resumes.
     """
-    config = choose_method(method, CLUSTER_METHODS)
+    config = choose_cluster_method(method)
     require(num_clusters is None or num_clusters > 0, f"--clusters must be at least 1, not {num_clusters}")
     require(out is not None or not fasta, "FASTA files need a folder to be written to")
     require(known is None or isinstance(config, Consensus), "--known needs --method contrastive or consensus")
     check_seed(seed)
-    run = Run("cluster", out, force=force, method=config, num_clusters=num_clusters, per_file=per_file, seed=seed)
+    settings: dict[str, Any] = {"method": config, "num_clusters": num_clusters, "per_file": per_file, "seed": seed}
+    run = Run("cluster", out, force=force, **settings)
     sequences = read_sequences(inputs, per_file=per_file)
     truth = read_labels(labels, sequences)
     names = _read_known(known, sequences)
     if names:
-        run.settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
+        settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
+        run.settings["known"] = settings["known"]
     known_table = label_settings(known).labels
     run.read_metadata(metadata, sequences.ids)
     run.has_read([*sequences.files, *([Path(known_table)] if known_table else [])], labels)
-    with resumable(run, sequences.codes, every=checkpoint_every):
-        result = _cluster(Usable(sequences), num_clusters, config, seed, names)
-        run.lap("cluster")
-        if names:
-            result = _note_lost_names(result, names)
-        if truth:
-            result = replace(result, scores=score_clusters(truth, result.answers))
-            run.lap("score")
-        if run.out:
-            with run.saving(num_clusters=len(result.profiles), scores=result.scores) as folder:
-                result.write(folder)
-                write_report(run, folder, cluster_page, result, truth, sequences)
-                if fasta:
-                    write_cluster_fastas(folder, result, sequences)
+    checkpoints = Checkpoints(run.out, settings, sequences.codes, every=checkpoint_every)
+    result = _cluster(Usable(sequences), num_clusters, config, seed, names, checkpoints)
+    run.lap("cluster")
+    if names:
+        result = _note_lost_names(result, names)
+    if truth:
+        result = replace(result, scores=score_clusters(truth, result.answers))
+        run.lap("score")
+    if run.out:
+        with run.saving(num_clusters=len(result.profiles), scores=result.scores) as folder:
+            result.write(folder)
+            write_report(run, folder, cluster_page, result, truth, sequences)
+            if fasta:
+                write_cluster_fastas(folder, result, sequences)
+    checkpoints.discard()
     return result
 
 
 def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
     """`cgrjax predict` with a model that `cluster` saved."""
     usable = Usable(read_sequences(inputs, per_file=per_file))
-    numbers, names, files = model.arrays["numbers"], model.settings.get("names", ()), usable.sequences.files
+    numbers = model.arrays["numbers"]
+    names = model.settings.get("names", ())
+    files = usable.sequences.files
     if not usable.codes or not len(numbers):
         return usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers, names), files
     cache_compilations()
@@ -201,7 +210,12 @@ def sample_collection(distinct: list[Codes], places: Ints, known: Ints, limit: i
 
 
 def _cluster(
-    usable: Usable, count: int | None, config: ClusterMethod, seed: int, names: Sequence[str | None] | None
+    usable: Usable,
+    count: int | None,
+    config: ClusterMethod,
+    seed: int,
+    names: Sequence[str | None] | None,
+    checkpoints: Checkpoints,
 ) -> Clustering:
     distinct, places = usable.distinct(count or 1)
     known, name_list = _number_names([names[row] if names else None for row in usable.rows], places)
@@ -212,10 +226,13 @@ def _cluster(
         if not len(collection.kept):
             return _without_clusters(usable)
     if collection and isinstance(config, OnLandmarks):
-        found = _on_landmarks(collection, count, config, seed)
+        found = _on_landmarks(collection, count, config, seed, checkpoints)
     else:
-        found = _on_all(usable.codes, collection, count, config, seed)
-    return _describe(usable, found, name_list, with_sequence_tree=isinstance(config, OnLandmarks))
+        found = _on_all(usable.codes, collection, count, config, seed, checkpoints)
+    chosen_by: ChosenBy = "method" if config.finds_count else "support"
+    if count or name_list:
+        chosen_by = "count" if count else "known"
+    return _describe(usable, found, name_list, chosen_by, with_sequence_tree=isinstance(config, OnLandmarks))
 
 
 def _number_names(names: Sequence[str | None], places: Ints) -> tuple[Ints, list[str]]:
@@ -230,57 +247,59 @@ def _number_names(names: Sequence[str | None], places: Ints) -> tuple[Ints, list
     return known, list(numbers)
 
 
-def _on_landmarks(collection: Collection, count: int | None, config: OnLandmarks, seed: int) -> Found:
+def _on_landmarks(
+    collection: Collection, count: int | None, config: OnLandmarks, seed: int, checkpoints: Checkpoints
+) -> Found:
     landmarks = collection.landmarks_by(config.features, seed)
     if isinstance(config, Consensus):
-        hierarchy = fit_of(config)(landmarks, config, seed)
+        hierarchy = fit_tree(landmarks, config, seed, checkpoints)
         cut = partition(collection, hierarchy, count)
         confidence = cut.confidence()
         stability = cut.stability() if config.members > 1 else None
     else:
         cut = partition(collection, build_hierarchy(landmarks, Consensus(), seed), count)
         num_unrelated = cut.num_unrelated
-        grouping = _fit(landmarks, cut.count - num_unrelated, config, seed)
+        grouping = fit_graph(landmarks, cut.count - num_unrelated, seed)
         cut = cut.regrouped(np.append(grouping.groups, cut.count + np.arange(num_unrelated)))
         confidence = np.append(grouping.confidence, np.ones(num_unrelated))
         stability = None
-    offered, evidence = cut.offered_levels(), cut.hierarchy.levels.evidence()
+    offered = cut.offered_levels()
+    evidence = cut.hierarchy.levels.evidence()
     return Found(extend(cut, confidence, max(offered)), offered, evidence, stability, cut.hierarchy.losses)
 
 
 def _on_all(
-    sequences: list[Codes], collection: Collection | None, count: int | None, config: ClusterMethod, seed: int
+    sequences: list[Codes],
+    collection: Collection | None,
+    count: int | None,
+    config: ClusterMethod,
+    seed: int,
+    checkpoints: Checkpoints,
 ) -> Found:
     """For a method that groups every sequence itself. The tree of `collection` gives it a count."""
     evidence = []
     if collection:
         levels = build_hierarchy(collection.landmarks, Consensus(), seed).levels
-        count, evidence = levels.best(), levels.evidence()
-    grouping = _fit(sequences, count, config, seed)
+        count = levels.best()
+        evidence = levels.evidence()
+    grouping = fit_groups(sequences, count, config, seed, checkpoints)
     extended, order = extend_complete(sequences, grouping, DEFAULT_LANDMARKS // 2)
-    stability = None if grouping.member_groups is None else grouping.stability()[order]
-    history = grouping.history and {stage: table[:, order] for stage, table in grouping.history.items()}
-    return Found(extended, [len(order)], evidence, stability, grouping.losses, history)
+    if not grouping.networks:
+        return Found(extended, [len(order)], evidence)
+    stability = grouping.stability()[order]
+    return Found(extended, [len(order)], evidence, stability, grouping.networks.losses, grouping.networks)
 
 
-def _fit(items: Sized, num_clusters: int | None, config: ClusterMethod, seed: int) -> Grouping:
-    if num_clusters == 1:
-        return Grouping(np.zeros(len(items), np.intp), np.ones(len(items)))
-    grouping: Grouping = fit_of(config)(items, num_clusters, config, seed)
-    if grouping.groups.max() < 0:
-        raise DataError(f"--method {config.name} found no cluster; give --clusters")
-    return grouping.without_empty_groups()
-
-
-def _describe(usable: Usable, found: Found, name_list: list[str], *, with_sequence_tree: bool) -> Clustering:
+def _describe(
+    usable: Usable, found: Found, name_list: list[str], chosen_by: ChosenBy, *, with_sequence_tree: bool
+) -> Clustering:
     extended = found.extended
-    placed, cut = extended.placed, extended.cut
+    placed = extended.placed
     numbers = number_by_size(placed.groups)
-    names = [name_list[name] if name >= 0 else "" for name in cut.known_names()] if name_list else []
+    names = [name_list[name] if name >= 0 else "" for name in extended.cut.known_names()] if name_list else []
     by_number = dict(zip(numbers.tolist(), names, strict=False))
     profiles = profile_clusters(usable.ids, usable.codes, extended, numbers, found.stability)
-    ids = usable.sequences.ids
-    cluster_tree, sequence_tree = extended.trees(np.array(usable.rows), len(ids))
+    cluster_tree, sequence_tree = extended.trees(np.array(usable.rows), len(usable.sequences))
     levels = {count: extended.level(count) for count in found.levels}
     settings = {"patterns": SPACED_PATTERNS} | ({"names": names} if names else {})
     model = Model("cluster", settings, extended.readout.to_arrays() | {"numbers": numbers})
@@ -288,26 +307,35 @@ def _describe(usable: Usable, found: Found, name_list: list[str], *, with_sequen
         **vars(replace(usable.assign(placed.groups, placed.confidence, numbers, names), model=model)),
         profiles=[profile._replace(name=by_number.get(profile.cluster, "")) for profile in profiles],
         embedding=usable.spread(placed.embedding, np.nan),
-        tree=to_newick(cluster_tree, list(map(str, numbers))),
-        sequence_tree=to_newick(sequence_tree, ids) if with_sequence_tree else None,
+        tree_of_clusters=in_order_of(numbers, cluster_tree),
+        tree_of_sequences=sequence_tree if with_sequence_tree else None,
+        chosen_by=chosen_by,
         levels={k: name_groups(usable.spread(groups, -1), number_by_size(groups)) for k, groups in levels.items()},
         evidence=found.evidence,
         losses=found.losses,
-        history=found.history and {stage: x[:, np.argsort(numbers)] for stage, x in found.history.items()},
+        networks=_for_all_inputs(found.networks, usable) if found.networks else None,
+    )
+
+
+def _for_all_inputs(networks: Networks, usable: Usable) -> Networks:
+    return networks._replace(
+        embeddings=np.array([usable.spread(own, np.nan) for own in networks.embeddings]),
+        probabilities=np.array([usable.spread(own, np.nan) for own in networks.probabilities]),
     )
 
 
 def _without_clusters(usable: Usable) -> Clustering:
     """No sequence is related to any other."""
-    numbers, ids = np.zeros(0, np.intp), usable.sequences.ids
+    numbers = np.zeros(0, np.intp)
     assignments = usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers)
     model = Model("cluster", {"patterns": SPACED_PATTERNS}, {"numbers": numbers})
     return Clustering(
         **vars(replace(assignments, model=model)),
         profiles=[],
-        embedding=np.full((len(ids), EMBEDDING_SIZE), np.nan, np.float32),
-        tree="",
-        sequence_tree=to_newick(star(len(ids), UNRELATED_DEPTH), ids),
+        embedding=np.full((len(usable.sequences), EMBEDDING_SIZE), np.nan, np.float32),
+        tree_of_clusters=None,
+        tree_of_sequences=star(len(usable.sequences), UNRELATED_DEPTH),
+        chosen_by="support",
         levels={0: assignments.answers},
         evidence=[],
     )

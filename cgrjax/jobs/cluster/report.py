@@ -9,7 +9,6 @@ from cgrjax.arrays import Floats, Ints
 from cgrjax.features.words import fcgr
 from cgrjax.io.text import from_newick
 from cgrjax.jobs.cluster.result import Clustering
-from cgrjax.maths.groups import History
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels, percent
@@ -28,7 +27,6 @@ BASES = 1 << 17
 FEWEST_MEMBERS, MOST_IMAGES, COLUMNS = 4, 12, 6
 DIVERGING = [[0, "#b35806"], [0.5, "#ffffff"], [1, "#08457e"]]
 MOST_CURVES, MOST_STEPS = 20, 400
-SPACING = 2.7
 
 
 def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Page:
@@ -52,7 +50,6 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Pa
             _profiles(result),
             shared.doubtful_table(result, "cluster"),
             signatures_figure(sequences.codes, numbers) if placed else None,
-            polygon_figure(result.history),
             curves_figure(result.losses),
         ],
     )
@@ -236,30 +233,3 @@ def curves_figure(losses: Floats | None) -> Figure | None:
     view = figures.plot(traces, "Step", "Loss", legend=figures.LEGEND_ON_TOP, height=280)
     caption = "The loss should level off. It shows that training ran its course, not that the clusters are right."
     return Figure("Learning curves", caption, {"": view}, wide=True)
-
-
-def polygon_figure(history: History | None) -> Figure | None:
-    """CGRclust's picture: each cluster is a corner, and a sequence lies at the mean of the corners by probability."""
-    if not history or not 1 < (num_corners := next(iter(history.values())).shape[1]) <= figures.NUM_STYLES:
-        return None
-    numbers = list(history.values())[-1].argmax(axis=1) + 1
-    angles = 2 * np.pi * (np.arange(num_corners) - 0.5 * (num_corners % 2 == 0)) / num_corners
-    corners = np.stack([np.sin(angles), np.cos(angles)], axis=1)
-    # Two corners make a line, on which the points would hide each other.
-    jitter = np.random.default_rng(0).uniform(-0.4, 0.4, (len(numbers), 1)) * [0, num_corners == 2]
-    traces, texts = [], []
-    for place, (stage, probabilities) in enumerate(history.items()):
-        centre = np.array([place * SPACING, 0])
-        outline = np.vstack([corners, corners[:1]]) + centre
-        traces.append(figures.line(outline[:, 0], outline[:, 1], figures.GREY, hoverinfo="skip"))
-        hovers = [f"{share:.2f} for its likeliest cluster" for share in probabilities.max(axis=1).tolist()]
-        traces += figures.points_by_cluster(probabilities @ corners + jitter + centre, numbers, hovers, "cluster", 6)
-        texts.append({"x": place * SPACING, "y": 1.45, "text": stage, "font": {"weight": 600}})
-        outside = enumerate((1.17 * corners + centre).tolist(), 1)
-        texts += [{"x": x, "y": y, "text": str(number), "font": {"size": 11}} for number, (x, y) in outside]
-    view = figures.plot(traces, figures.HIDDEN, figures.HIDDEN | {"scaleanchor": "x"}, annotations=texts, height=270)
-    caption = (
-        f"The networks' mean probabilities for {len(numbers):,} sequences. Each corner is a cluster. "
-        "Sequences move to a corner as the networks grow sure."
-    )
-    return Figure("Cluster probabilities during training", caption, {"": view}, wide=True)

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats
-from cgrjax.io.text import write_fasta, write_newick
-from cgrjax.maths.groups import History
+from cgrjax.arrays import Floats, Ints
+from cgrjax.ensemble.vote import Networks
+from cgrjax.io.text import to_newick, write_fasta, write_newick
+from cgrjax.maths.trees import Tree
 from cgrjax.results import UNASSIGNED, Assignments, Table, Tables
 from cgrjax.sequences import Sequences, decode, split_contigs
+
+ChosenBy = Literal["count", "known", "support", "method"]
+"""What settled the number of clusters: the user, the known names, the tree's best cut, or a method's own rule."""
 
 
 class CountEvidence(NamedTuple):
@@ -55,28 +59,40 @@ class Clustering(Assignments):
     profiles: list[Profile]
     embedding: NDArray[np.float32]
     """[n, dimensions]; NaN for a record too short to measure."""
-    tree: str
-    """The clusters' tree, in Newick."""
-    sequence_tree: str | None
-    """The tree of all inputs, with branch support, in Newick; None for a method that works without landmarks."""
+    tree_of_clusters: Tree | None
+    """Leaf i is cluster i + 1. None if there is no cluster."""
+    tree_of_sequences: Tree | None
+    """Leaf i is input i, and the branches have support. None for a method that works without landmarks."""
+    chosen_by: ChosenBy
     levels: dict[int, list[str]]
     """For each well-supported number of clusters, every input's cluster. The levels nest."""
     evidence: list[CountEvidence]
     """For each cut of the tree; empty where a method without landmarks was given the number of clusters."""
     losses: Floats | None = None
     """The learning curves [members, steps] of a neural method."""
-    history: History | None = None
-    """Of a published network, with the columns in the order of the clusters' numbers."""
+    networks: Networks | None = None
+    """Of a published network or a user's own, with a row for every input; NaN for an unusable one."""
+
+    @property
+    def tree(self) -> str:
+        """`tree_of_clusters` in Newick."""
+        names = [str(profile.cluster) for profile in self.profiles]
+        return to_newick(self.tree_of_clusters, names) if self.tree_of_clusters else ""
+
+    @property
+    def sequence_tree(self) -> str | None:
+        """`tree_of_sequences` in Newick."""
+        return to_newick(self.tree_of_sequences, self.ids) if self.tree_of_sequences else None
 
     def all_tables(self) -> Tables:
-        width = len(Profile._fields) - (not self.cluster_names)
+        columns = Profile._fields if self.cluster_names else Profile._fields[:-1]
         axes = [f"axis_{number + 1}" for number in range(self.embedding.shape[1])]
-        points = np.round(self.embedding.astype(float), 4).tolist()
-        embedding = [(name, *(x if x == x else None for x in row)) for name, row in zip(self.ids, points, strict=True)]
+        points = np.round(self.embedding.astype(float), 4).astype(object)
+        points[np.isnan(self.embedding)] = None
         levels = [f"clusters_{count}" for count in self.levels]
         tables = {
-            "clusters": Table(Profile._fields[:width], [row[:width] for row in self.profiles]),
-            "embedding": Table(("sequence_id", *axes), embedding),
+            "clusters": Table(columns, [row[: len(columns)] for row in self.profiles]),
+            "embedding": Table(("sequence_id", *axes), list(zip(self.ids, *points.T, strict=True))),
             "levels": Table(("sequence_id", *levels), list(zip(self.ids, *self.levels.values(), strict=True))),
         }
         if self.evidence:
@@ -88,6 +104,12 @@ class Clustering(Assignments):
         for file, tree in ("tree.nwk", self.tree), ("sequences.nwk", self.sequence_tree):
             if tree:
                 write_newick(folder / file, tree)
+
+
+def in_order_of(numbers: Ints, tree: Tree) -> Tree:
+    """The tree of K groups, with its leaves in the order of their clusters' numbers [K]."""
+    nodes = np.append(np.argsort(numbers), np.arange(len(numbers), len(tree.parents)))
+    return Tree(tree.parents[nodes], tree.lengths[nodes])
 
 
 def write_cluster_fastas(folder: Path, result: Clustering, sequences: Sequences) -> None:
@@ -102,7 +124,8 @@ def write_cluster_fastas(folder: Path, result: Clustering, sequences: Sequences)
 
 
 def _records(sequences: Sequences, row: int) -> list[tuple[str, str]]:
-    name, contigs = sequences.ids[row], split_contigs(sequences.codes[row])
+    name = sequences.ids[row]
+    contigs = split_contigs(sequences.codes[row])
     if len(contigs) > 1:
         return [(f"{name}_contig{number}", decode(contig)) for number, contig in enumerate(contigs, 1)]
     return [(" ".join([name, *sequences.descriptions[row : row + 1]]).strip(), decode(contigs[0]))]

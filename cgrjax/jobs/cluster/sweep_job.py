@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from cgrjax.configs.cluster import CLUSTER_METHODS, ClusterMethod, Contrastive
-from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed, choose_method
+from cgrjax.configs.cluster import ClusterMethod, Contrastive, choose_cluster_method
+from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed
 from cgrjax.configs.sweep import Grid, grid_points
-from cgrjax.ensemble.hosts import resumable
-from cgrjax.ensemble.study import Trial, run_trials
 from cgrjax.ensemble.vote import renumber_like
 from cgrjax.errors import require
+from cgrjax.io.checkpoints import Checkpoints
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.metadata import MetadataSource
@@ -20,7 +20,7 @@ from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.cluster.extend import extend
 from cgrjax.jobs.cluster.job import Usable, sample_collection
-from cgrjax.jobs.cluster.methods import network_of
+from cgrjax.jobs.cluster.methods import train_networks
 from cgrjax.jobs.cluster.partition import Partition, partition
 from cgrjax.jobs.cluster.sweep_report import sweep_page
 from cgrjax.jobs.cluster.sweep_result import Outcome, Scorer, Sweep, spread_rows, stable_rows
@@ -53,7 +53,7 @@ def sweep(
         num_clusters: how many clusters to make.
         seeds: how many seeds, counted up from `seed`.
         grid: {setting: values}, for any of the method's `sweepable` settings.
-        method: a neural method's name, or its settings from `cgrjax.configs.cluster`.
+        method: a neural method's name, its settings from `cgrjax.configs.cluster`, or a `cgrjax.ensemble.Network`.
         labels: a table or {id: label}. They only score the result.
         per_file: treat each file as one genome in several contigs.
         seed: the first seed.
@@ -62,48 +62,68 @@ def sweep(
         force: replace the results that `out` holds.
         checkpoint_every: seconds between checkpoints in `out`, from which the same call resumes.
     """
-    config, grid = choose_method(method, CLUSTER_METHODS), dict(grid or {})
+    config = choose_cluster_method(method)
+    grid = dict(grid or {})
     points = grid_points(config, grid, seeds)
     require(num_clusters > 1, f"a sweep needs --clusters of at least 2, not {num_clusters}")
     check_seed(seed)
     check_seed(seed + seeds - 1)
-    settings = {"num_clusters": num_clusters, "seeds": seeds, "grid": grid, "per_file": per_file, "seed": seed}
-    run = Run("sweep", out, force=force, method=config, **settings)
+    settings: dict[str, Any] = {
+        "method": config,
+        "num_clusters": num_clusters,
+        "seeds": seeds,
+        "grid": grid,
+        "per_file": per_file,
+        "seed": seed,
+    }
+    run = Run("sweep", out, force=force, **settings)
     usable = Usable(read_sequences(inputs, per_file=per_file))
     scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
     run.read_metadata(metadata, usable.sequences.ids)
     run.has_read(usable.sequences.files, labels)
-    with resumable(run, usable.sequences.codes, every=checkpoint_every):
-        trials = [Trial(point, seed + offset) for point in points for offset in range(seeds)]
-        outcomes, rows, spread, candidates = _outcomes(usable, num_clusters, trials, scorer), [], [], []
-        for number, point in enumerate(points, 1):
-            own = list(islice(outcomes, seeds))
-            key = {"setting": number} | {name: getattr(point, name) for name in grid}
-            table = stable_rows(own, seed)
-            rows += [key | row for row in table]
-            spread += [key | row for row in spread_rows(table)]
-            candidates.append(_most_typical(usable, own, table, number))
-        _, chosen, assignments = max(candidates, key=lambda candidate: candidate[0])
-        result = Sweep(rows, spread, chosen, assignments)
-        run.lap("sweep")
-        if run.out:
-            with run.saving(chosen=chosen) as folder:
-                result.write(folder)
-                write_report(run, folder, sweep_page, result, scorer.labels)
+    checkpoints = Checkpoints(run.out, settings, usable.sequences.codes, every=checkpoint_every)
+    runs = [(point, seed + offset) for point in points for offset in range(seeds)]
+    outcomes = _outcomes(usable, num_clusters, runs, scorer, checkpoints)
+    rows: list[Row] = []
+    spread: list[Row] = []
+    candidates = []
+    for number, point in enumerate(points, 1):
+        own = list(islice(outcomes, seeds))
+        key = {"setting": number} | {name: point.sweep_settings()[name] for name in grid}
+        table = stable_rows(own, seed)
+        rows += [key | row for row in table]
+        spread += [key | row for row in spread_rows(table)]
+        candidates.append(_most_typical(usable, own, table, number))
+    _, chosen, assignments = max(candidates, key=lambda candidate: candidate[0])
+    result = Sweep(rows, spread, chosen, assignments)
+    run.lap("sweep")
+    if run.out:
+        with run.saving(chosen=chosen) as folder:
+            result.write(folder)
+            write_report(run, folder, sweep_page, result, scorer.labels)
+    checkpoints.discard()
     return result
 
 
-def _outcomes(usable: Usable, num_clusters: int, trials: list[Trial], scorer: Scorer) -> Iterator[Outcome]:
-    (distinct, places), (config, seed) = usable.distinct(num_clusters), trials[0]
+def _outcomes(
+    usable: Usable, num_clusters: int, runs: list[tuple[ClusterMethod, int]], scorer: Scorer, checkpoints: Checkpoints
+) -> Iterator[Outcome]:
+    """One for each (settings, seed)."""
+    distinct, places = usable.distinct(num_clusters)
+    config, seed = runs[0]
     cache_compilations()
-    method = network_of(config)
     if isinstance(config, Contrastive):
+        from cgrjax.ensemble.trainer import Trial, run_trials  # loads Flax, which `cluster` may not need
+        from cgrjax.jobs.cluster import contrastive
+
         collection = sample_collection(distinct, places, np.full(len(distinct), -1), config.landmarks, num_clusters)
-        for hierarchy in run_trials(method.study(collection.landmarks_by(config.features, seed)), trials):
+        study = contrastive.study(collection.landmarks_by(config.features, seed))
+        for hierarchy in run_trials(study, list(map(Trial._make, runs)), checkpoints):
             yield _tree_outcome(partition(collection, hierarchy, num_clusters), scorer)
     else:
-        for grouping in run_trials(method.study(usable.codes, num_clusters, config), trials):
-            yield scorer.outcome(grouping.groups, grouping.member_probabilities, grouping.losses)
+        for groups, _, networks in train_networks(usable.codes, num_clusters, runs, checkpoints):
+            assert networks
+            yield scorer.outcome(groups, networks.probabilities, networks.losses)
 
 
 def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
@@ -113,7 +133,8 @@ def _tree_outcome(cut: Partition, scorer: Scorer) -> Outcome:
     groups = cut.groups[landmarks]
     if landmarks.min() < 0:
         extended = extend(cut, np.ones(len(cut.groups)), max(cut.offered_levels()))
-        groups, landmarks = extended.placed.groups, extended.landmark_of()
+        groups = extended.placed.groups
+        landmarks = extended.landmark_of()
     members = np.array([tree.cut(cut.count)[landmarks] for tree in cut.hierarchy.members])
     return scorer.outcome(groups, one_hot(members, cut.count), cut.hierarchy.losses)
 

@@ -8,10 +8,9 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.ensemble.vote import hard_vote, match_members, soft_vote
+from cgrjax.ensemble.vote import best_matching, hard_vote, match_members, soft_vote
 from cgrjax.maths.groups import by_first_appearance, one_hot
 from cgrjax.results import Assignments, Result, Row, Table, Tables, name_groups
 from cgrjax.scores import score_clusters
@@ -67,7 +66,8 @@ class Scorer:
     """Holds the labels, if any, of all inputs. The n usable ones are at `usable`."""
 
     def __init__(self, labels: Sequence[str | None] | None, usable: list[int]) -> None:
-        self.labels, self.usable = labels, usable
+        self.labels = labels
+        self.usable = usable
         self._known: dict[bytes, Row] = {}
 
     def outcome(self, groups: Ints, probabilities: Floats, losses: Floats) -> Outcome:
@@ -99,16 +99,18 @@ class Scorer:
     def _match_labels(self, probabilities: Floats) -> Ints:
         """The research codes' column orders [members, K]. They need the labels, so their vote is only ever a score."""
         assert self.labels
-        count, labels = probabilities.shape[2], [self.labels[row] for row in self.usable]
+        count = probabilities.shape[2]
+        labels = [self.labels[row] for row in self.usable]
         numbers = {label: number for number, (label, _) in enumerate(Counter(filter(None, labels)).most_common(count))}
         truth = one_hot(np.array([numbers.get(label or "", -1) for label in labels]), count)
         tables = truth.T @ one_hot(probabilities.argmax(axis=2), count)
-        return np.array([linear_sum_assignment(table, maximize=True)[1] for table in tables])
+        return np.array([best_matching(table)[1] for table in tables])
 
 
 def stable_rows(outcomes: list[Outcome], first_seed: int) -> list[Row]:
     """The rows of one setting. An answer's stability is its mean ARI with the ensembles of the other seeds."""
-    votes, table = np.array([outcome.groups[0] for outcome in outcomes]), []
+    votes = np.array([outcome.groups[0] for outcome in outcomes])
+    table = []
     for place, outcome in enumerate(outcomes):
         others = np.delete(votes, place, axis=0)
         for member, (groups, row) in enumerate(zip(*outcome, strict=True)):

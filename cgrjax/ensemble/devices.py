@@ -1,6 +1,10 @@
-"""Where the members train: the mesh of all hosts' devices, and how many members fit on it at a time."""
+"""Where the members train: the hosts, the mesh of all their devices, and how many members fit on it at a time."""
 
 import math
+import os
+import re
+from collections.abc import Mapping
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import jax
@@ -8,8 +12,9 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from cgrjax.errors import require
-from cgrjax.runtime import host_memory, is_first_host
+from cgrjax.errors import DataError, require
+from cgrjax.io.checkpoints import Checkpoints
+from cgrjax.runtime import host_memory, is_first_host, set_host
 
 MEMBERS, BATCH = "members", "batch"
 CPU_CHUNK_BYTES = 10**9
@@ -36,7 +41,8 @@ class Layout(NamedTuple):
 
 def plan_layout(num_members: int, footprint: Footprint) -> Layout:
     """Refuses a run of which not even one member fits in memory."""
-    devices, limit = np.array(jax.devices()), int(agree(np.float32(memory_limit())))
+    devices = np.array(jax.devices())
+    limit = int(agree(np.float32(memory_limit())))
     on_cpu = jax.default_backend() == "cpu"
     sharing = jax.device_count() // jax.process_count() if on_cpu else 1  # devices that draw on one memory
 
@@ -89,3 +95,51 @@ def gather(tree: Any) -> Any:
 def agree(tree: Any) -> Any:
     """The first host's values. Hosts that decided by their own clock or memory would fall out of step."""
     return multihost_utils.broadcast_one_to_all(tree, is_first_host()) if jax.process_count() > 1 else tree
+
+
+def join_hosts(coordinator: str, *, hosts: int, host: int) -> None:
+    """Train on the devices of `hosts` processes. Each calls this before JAX first computes, and then the same function.
+
+    Args:
+        coordinator: ADDRESS:PORT at which host 0 listens.
+        hosts: how many processes take part.
+        host: this one's number, from 0. Only host 0 writes.
+    """
+    address, _, port = coordinator.rpartition(":")
+    require(address and port.isdecimal() and 0 < int(port) < 2**16, f"--coordinator is ADDRESS:PORT, not {coordinator}")
+    require(0 <= host < hosts, f"--host must be from 0 to one less than --hosts, not {host} of {hosts}")
+    jax.config.update("jax_enable_preemption_service", False)  # it would swallow a scheduler's SIGTERM
+    jax.distributed.initialize(
+        coordinator,
+        hosts,
+        host,
+        local_device_ids=own_gpus(os.environ),
+        cluster_detection_method="deactivate",
+        coordinator_bind_address=coordinator,
+    )
+    set_host(host)
+
+
+def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
+    """This task's equal share of the GPUs that Slurm shows to all tasks of a node, or None to take all that it sees."""
+    if "JAX_LOCAL_DEVICE_IDS" in environment or "SLURM_GPUS_PER_TASK" in environment:
+        return None
+    # "2(x3),1" stands for three nodes with two tasks each, and one node with one.
+    runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", environment.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    tasks_of_nodes = [int(tasks) for tasks, nodes in runs for _ in range(int(nodes or 1))]
+    if not tasks_of_nodes:
+        return None
+    tasks = tasks_of_nodes[int(environment["SLURM_NODEID"])]
+    share = len(environment.get("CUDA_VISIBLE_DEVICES", "").split(",")) // tasks
+    if tasks == 1 or share == 0:
+        return None
+    first = share * int(environment["SLURM_LOCALID"])
+    return list(range(first, first + share))
+
+
+def require_same_run(checkpoints: Checkpoints) -> None:
+    """Refuse hosts that would train on different things."""
+    if jax.process_count() > 1:
+        own = np.frombuffer(f"{checkpoints.fingerprint}{version('cgrjax'):64.64}".encode(), np.uint8)
+        if (multihost_utils.process_allgather(own) != own).any():
+            raise DataError("the hosts differ in their sequences, their settings or their version of cgrjax")
