@@ -167,3 +167,16 @@ def test_crowds_of_near_copies_merge_with_linear_work():
     result = cgrjax.otu(crowd, 0.97)
     assert set(result.answers) == {"1"}
     assert result.alignments < 250 * len(crowd)
+
+
+def test_proxies_in_crowds_change_no_cluster_and_spare_alignments(monkeypatch):
+    rng = np.random.default_rng(6)
+    a = draw(rng, 400)
+    founders = [a, change(a, range(10, 400, 25)), change(a, range(20, 400, 60))]
+    reads = {str(i): change(founders[i % 3], rng.integers(400, size=rng.poisson(1.5))) for i in range(2000)}
+    reads |= {"outlier": change(a, range(5, 400, 30)), "stranger": draw(rng, 400)}
+    plain = cgrjax.otu(reads, 0.97)
+    monkeypatch.setattr("cgrjax.jobs.otu.average.MANY", 0)
+    quick = cgrjax.otu(reads, 0.97)
+    assert quick.answers == plain.answers and len(quick.clusters) == 4
+    assert quick.alignments < plain.alignments / 3

@@ -1,6 +1,7 @@
 """`otu --samples`: from reads to a named table."""
 
 import json
+import re
 
 import biom
 import numpy as np
@@ -119,3 +120,17 @@ def test_refusals(run, tmp_path):
     assert "at least 1" in refusal(one, "--samples", "--min-size", 0)
     (tmp_path / "pairs.fa").write_text(f">r 1\n{A}\n>r 2\n{B}\n")
     assert "repeats an id in the sample 'pairs'" in refusal(tmp_path / "pairs.fa", "--samples")
+
+
+@pytest.mark.parametrize("strand", [str, other_strand])
+def test_a_chimera_of_commoner_parents_is_set_aside(strand):
+    first, second = strand(A), change(strand(A), range(4, 250, 8))
+    reads = {"p;size=30": first, "q;size=20": second, "mix;size=3": first[:100] + second[100:]}
+    result = cgrjax.otu(reads, 0.97, samples=True)
+    assert result.answers == ["1", "2", "unassigned"] and result.study.samples[0][1:] == (53, 50, 3, 0, 0, 2)
+    parts = re.match(r"chimera of p;size=30 in cluster 1 \(1-(\d+)\) and q;size=20 in cluster 2 \(", result.notes[2])
+    assert abs(int(parts[1]) - 100) <= 8
+    assert cgrjax.otu(reads, 0.97, samples=True, keep_chimeras=True).answers == ["1", "2", "3"]
+    assert cgrjax.otu(reads, 0.97).answers == ["1", "2", "3"]
+    reads["mix;size=15"] = reads.pop("mix;size=3")
+    assert cgrjax.otu(reads, 0.97, samples=True).answers == ["1", "2", "3"]

@@ -27,11 +27,11 @@ def follow_abundant(aligner: Aligner, radius: int, weights: Floats) -> Leaders:
     repeated = order[weights[order] > 1]
     single = order[weights[order] <= 1]
     leaders = np.empty(len(aligner), np.int64)
-    leaders[repeated] = _found_clusters(aligner, repeated, radius)
+    leaders[repeated] = found_clusters(aligner, repeated, radius)
     centroids = repeated[leaders[repeated] == repeated]
     leaders[single], distances = nearest_centroids(aligner, single, centroids, radius)
     left = single[distances > radius]
-    leaders[left] = _found_clusters(aligner, left, radius)
+    leaders[left] = found_clusters(aligner, left, radius)
     return leaders
 
 
@@ -51,7 +51,7 @@ def nearest_centroids(aligner: Aligner, rows: Rows, centroids: Rows, radius: int
     return nearest, distances
 
 
-def _found_clusters(aligner: Aligner, rows: Rows, radius: int) -> Rows:
+def found_clusters(aligner: Aligner, rows: Rows, radius: int) -> Rows:
     """The centroid of each of `rows`, which are taken in turn."""
     nearest = rows.copy()
     distances = np.full(len(rows), FAR)

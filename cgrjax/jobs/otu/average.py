@@ -4,10 +4,14 @@ Each sequence is linked to its nearest among the sequences before it. Their orde
 of near-copies has links to the outside, from its first members. The links are then taken from the shortest up.
 One that joins two clusters asks for their average distance: they merge if that is no greater than the length
 that has been reached, and otherwise the link waits until the length has grown to it.
+
+SciPy's linkage needs the distances of all pairs. On 3,784 yeast barcodes, these links take 0.7 % of those alignments.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +21,19 @@ from cgrjax.align.distances import FAR, Aligner, Metric, Rows, measure
 from cgrjax.align.index import find_neighbours
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Scratch
-from cgrjax.arrays import in_threads
 from cgrjax.configs.otu import Average
+from cgrjax.jobs.otu.abundance import found_clusters, nearest_centroids
 from cgrjax.jobs.otu.groups import Leaders, connect, find, flatten
+from cgrjax.maths.groups import list_groups, rank_in_group
+from cgrjax.runtime import count_cores, progress
 
 LINKS_AT_ONCE = 512
+BASES_AT_ONCE = 1 << 24
+"""One call of the kernel aligns about this many."""
+MANY = 4096
+"""Fewer rows are quick to link one by one."""
+PILOT, CROWD = 8, 16
+"""A crowd is a greedy cluster with 16 members or more among the first eighth of the rows."""
 
 
 class Merges(NamedTuple):
@@ -39,50 +51,102 @@ class Merges(NamedTuple):
     """[n]: the distance at which it did."""
 
 
+class Links(NamedTuple):
+    """m links, in a queue by the length that each waits for."""
+
+    firsts: Rows
+    seconds: Rows
+    heads: NDArray[np.int64]
+    """[radius + 1]: the first link that waits for each length, or -1."""
+    following: NDArray[np.int64]
+    """[m]: the next link that waits for the same length, or -1."""
+
+
 def link_by_average(aligner: Aligner, radii: Sequence[int], config: Average) -> list[Leaders]:
     """The clusters at each radius."""
-    size, radius = len(aligner), max(radii)
+    rows = np.arange(len(aligner))
+    proxies = _find_proxies(aligner, min(radii), config.sample) if len(rows) >= MANY else rows
+    tree = _agglomerate(aligner, proxies, max(radii), config)
+    return [flatten(np.where(tree.heights <= radius, tree.parents, rows))[proxies] for radius in radii]
+
+
+def _find_proxies(aligner: Aligner, radius: int, sample: int) -> Rows:
+    """For each row, itself; or the centre of a crowd, if it lies well within that and comes too late for its sample.
+
+    A row's average distance to a crowd is its distance to the centre plus an excess, which the members show.
+    """
+    rows = np.arange(len(aligner))
+    pilot = rows[: len(rows) // PILOT]
+    reaches = np.full(len(rows), -1)
+    for crowd in list_groups(found_clusters(aligner, pilot, radius)):
+        if len(crowd) >= CROWD:
+            members = crowd[: 2 * CROWD]
+            firsts, seconds = np.triu_indices(len(members), 1)
+            distances = np.zeros((len(members), len(members)), np.int64)
+            distances[firsts, seconds] = aligner.distances(members[firsts], members[seconds])
+            distances += distances.T
+            averages = distances.sum(axis=1) // (len(members) - 1)
+            centre = averages.argmin()
+            reaches[members[centre]] = radius - (averages - distances[centre]).max()
+    is_centre = reaches >= 0
+    centres, distances = nearest_centroids(aligner, rows, np.flatnonzero(is_centre), radius)
+    within = np.where(~is_centre & (distances <= reaches[centres]), centres, rows)
+    return np.where(rank_in_group(within) >= sample, within, rows)
+
+
+def _agglomerate(aligner: Aligner, proxies: Rows, radius: int, config: Average) -> Merges:
+    """The merges among the rows that are their own `proxies` [n]."""
+    size = len(proxies)
     rows = np.arange(size)
-    firsts, seconds, distances = find_neighbours(aligner, rows, rows, radius, config.neighbours)
+    own = np.flatnonzero(proxies == rows)
+    firsts, seconds, distances = find_neighbours(aligner, own, own, radius, config.neighbours)
+    seconds = proxies[seconds]
     # Components share no cluster, so threads can take them in any order.
     components = connect(size, firsts, seconds)[firsts]
     order = np.argsort(components, kind="stable")
-    components, firsts, seconds, distances = components[order], firsts[order], seconds[order], distances[order]
+    components = components[order]
     cuts = dict.fromkeys([0, *np.searchsorted(components, components[::LINKS_AT_ONCE]), len(order)])
     tree = Merges(rows.copy(), np.ones(size, np.int64), np.full(size, size), rows.copy(), np.zeros(size, np.int64))
+    most_alignments = BASES_AT_ONCE // int(aligner.lengths.max()) + 1
+    stopped = Event()
 
     def merge(part: slice) -> None:
-        queue = np.full(radius + 1, -1), np.empty_like(firsts[part])
-        _merge(
-            aligner.metric, aligner.scratch(), tree, firsts[part], seconds[part], distances[part], *queue, config.sample
-        )
+        chosen = order[part]
+        links = Links(firsts[chosen], seconds[chosen], np.full(radius + 1, -1), np.empty_like(chosen))
+        _enqueue(links, distances[chosen])
+        while not stopped.is_set() and links.heads.max() >= 0:
+            bar.update(_merge(aligner.metric, aligner.scratch(), tree, links, config.sample, most_alignments))
 
     before = aligner.alignments
-    in_threads("Merging", merge, [slice(*ends) for ends in pairwise(cuts)])
+    with progress("Merging", total=len(order), unit=" links") as bar, ThreadPoolExecutor(count_cores()) as pool:
+        try:
+            list(pool.map(merge, [slice(*ends) for ends in pairwise(cuts)]))
+        finally:
+            stopped.set()  # or Ctrl-C would wait for the end of a large component
     aligner.comparisons += aligner.alignments - before
-    return [flatten(np.where(tree.heights <= radius, tree.parents, rows)) for radius in radii]
+    return tree
 
 
 @kernel
-def _merge(
-    metric: Metric,
-    scratch: Scratch,
-    tree: Merges,
-    firsts: Rows,
-    seconds: Rows,
-    distances: NDArray,
-    heads: NDArray,
-    waiting: NDArray,
-    sample: int,
-) -> None:
-    """The links that wait for a length form a list: `heads[length]`, then `waiting[link]`, up to -1."""
-    for link in range(len(firsts) - 1, -1, -1):
-        waiting[link], heads[distances[link]] = heads[distances[link]], link
+def _enqueue(links: Links, distances: NDArray) -> None:
+    for link in range(len(distances) - 1, -1, -1):
+        links.following[link] = links.heads[distances[link]]
+        links.heads[distances[link]] = link
+
+
+@kernel
+def _merge(metric: Metric, scratch: Scratch, tree: Merges, links: Links, sample: int, most_alignments: int) -> int:
+    """Take links from the queue until it is empty, or about this many pairs are aligned. Returns how many left it."""
+    heads, following = links.heads, links.following
+    settled = 0
     for height in range(len(heads)):
         while heads[height] >= 0:
+            if scratch.alignments[0] >= most_alignments:
+                return settled
             link = heads[height]
-            heads[height] = waiting[link]
-            a, b = find(tree.roots, firsts[link]), find(tree.roots, seconds[link])
+            heads[height] = following[link]
+            settled += 1
+            a, b = find(tree.roots, links.firsts[link]), find(tree.roots, links.seconds[link])
             if a == b:
                 continue
             distance = _average_distance(metric, scratch, tree, a, b, sample, sample)
@@ -90,11 +154,15 @@ def _merge(
                 distance = _average_distance(metric, scratch, tree, a, b, sample, sample * sample)
             if distance <= height:
                 a, b = min(a, b), max(a, b)
-                tree.roots[b], tree.parents[b], tree.heights[b] = a, a, height
+                tree.roots[b] = tree.parents[b] = a
+                tree.heights[b] = height
                 tree.sizes[a] += tree.sizes[b]
                 _merge_samples(tree.successors, a, b, sample)
             elif distance < len(heads):
-                waiting[link], heads[distance] = heads[distance], link
+                following[link] = heads[distance]
+                heads[distance] = link
+                settled -= 1
+    return settled
 
 
 @kernel

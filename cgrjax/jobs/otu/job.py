@@ -34,7 +34,7 @@ from cgrjax.jobs.otu.methods import fit
 from cgrjax.jobs.otu.model import make_model
 from cgrjax.jobs.otu.report import otu_page
 from cgrjax.jobs.otu.result import Otu, Otus, level_columns
-from cgrjax.jobs.otu.study import count_reads, note_chimeras, set_aside
+from cgrjax.jobs.otu.study import count_reads, set_aside
 from cgrjax.jobs.predict import predict
 from cgrjax.maths.groups import number_by_size
 from cgrjax.report.page import write_report
@@ -101,8 +101,9 @@ def otu(
     levels = fit(aligner, identities, config, barcodes)
     leaders = levels.leaders[0]
     run.lap("cluster")
-    seek_chimeras = samples and not keep_chimeras and not barcodes.protein
-    kept = set_aside(barcodes, leaders, min_size, note_chimeras(barcodes, leaders) if seek_chimeras else {})
+    records = _choose_records(barcodes, leaders)
+    chimeras = samples and not keep_chimeras and not barcodes.protein
+    kept = set_aside(barcodes, leaders, records, min_size, chimeras=chimeras)
     run.lap("set aside")
 
     # A cluster that is set aside weighs nothing, so those that are kept have the first numbers.
@@ -110,7 +111,8 @@ def otu(
     answers = {level: name_groups(kept.places, row) for level, row in zip(identities, numbers, strict=True)}
     distances = aligner.distances(np.arange(len(aligner)), leaders)
     similarity = np.where(kept.places >= 0, 1 - distances[kept.places] / FAR, 0)
-    centroids = _centroid_records(kept, leaders, numbers[0])
+    heads = np.unique(leaders[kept.weights > 0])
+    centroids = records[heads[np.argsort(numbers[0][heads])]].tolist()
     result = Otus(
         kept.ids,
         answers[identities[0]],
@@ -166,12 +168,15 @@ def _check_classifier(taxonomy: PathLike | Result | None, out: PathLike | None) 
     return source
 
 
-def _centroid_records(barcodes: Barcodes, leaders: Ints, numbers: Ints) -> list[int]:
-    """For each cluster in turn, the most abundant copy of its leader; the first id by alphabet on a tie."""
+def _choose_records(barcodes: Barcodes, leaders: Ints) -> Ints:
+    """[distinct]: for each leader its most abundant copy, and the first id by alphabet on a tie; for others -1."""
     copies = np.flatnonzero((barcodes.places >= 0) & (leaders[barcodes.places] == barcodes.places)).tolist()
     sizes = barcodes.sizes.tolist()
     copies.sort(key=lambda record: (-sizes[record], barcodes.ids[record]))
-    return np.array(copies)[np.unique(numbers[barcodes.places[copies]], return_index=True)[1]].tolist()
+    rows, firsts = np.unique(barcodes.places[copies], return_index=True)
+    records = np.full(len(leaders), -1)
+    records[rows] = np.array(copies)[firsts]
+    return records
 
 
 def _describe(barcodes: Barcodes, numbers: Ints, centroids: list[int], similarity: Floats) -> list[Otu]:

@@ -30,7 +30,10 @@ def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcod
     """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level."""
     finest, *coarser = (partition(aligner, [identity], config, barcodes)[0] for identity in identities)
     work = aligner.comparisons, aligner.alignments
-    levels = [finest if isinstance(config, Greedy | Abundance) else choose_centroids(aligner, finest, barcodes.weights)]
+    centroids = finest if isinstance(config, Greedy) else choose_centroids(aligner, finest, barcodes.weights)
+    if isinstance(config, Abundance):  # a read that repeats is likelier to be free of errors than a central one
+        centroids = np.where(barcodes.weights[finest] > 1, finest, centroids)
+    levels = [centroids]
     for leaders in coarser:
         levels.append(leaders[levels[-1]])
     return Levels(levels, *work)

@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cgrjax.align.mosaics import Mosaic, find_chimeras
 from cgrjax.arrays import Ints
 from cgrjax.errors import DataError
 from cgrjax.io.barcodes import Barcodes
 from cgrjax.io.text import open_text
 from cgrjax.jobs.otu.groups import Leaders
+from cgrjax.maths.groups import number_by_size
 from cgrjax.results import Table, count
 
 CHIMERA, RARE = "chimera", "rare"
@@ -67,29 +69,54 @@ class Study(NamedTuple):
             stream.write(json.dumps(content) + "\n")
 
 
-def note_chimeras(barcodes: Barcodes, leaders: Leaders) -> dict[int, str]:
-    return {}
-
-
-def set_aside(barcodes: Barcodes, leaders: Leaders, min_size: int, chimeras: dict[int, str]) -> Barcodes:
+def set_aside(barcodes: Barcodes, leaders: Leaders, records: Ints, min_size: int, *, chimeras: bool) -> Barcodes:
     """The same records. Those of a chimeric or rare cluster have a note, and no place among the distinct sequences.
 
-    `chimeras` is {leader: note}.
+    `records` [distinct] holds the record that stands for each leader.
     """
     sizes = np.bincount(leaders, barcodes.weights).astype(np.int64)
-    rare = np.flatnonzero((sizes > 0) & (sizes < min_size))
-    reasons = {
-        size: f"{RARE}: its cluster has {count(size, 'read')}, and {min_size:,} are needed"
-        for size in set(sizes[rare].tolist())
+    centroids = np.flatnonzero(sizes)
+    notes = {
+        leader: f"{RARE}: its cluster has {count(size, 'read')}, and {min_size:,} are needed"
+        for leader, size in zip(centroids.tolist(), sizes[centroids].tolist(), strict=True)
+        if size < min_size
     }
-    notes = {leader: reasons[sizes[leader]] for leader in rare.tolist()} | chimeras
-    if len(notes) == np.count_nonzero(sizes):
-        raise DataError(f"every cluster is set aside, the largest with {count(sizes.max(), 'read')}; lower --min-size")
+    if len(notes) == len(centroids):
+        raise DataError(f"every cluster is rare: the largest has {count(sizes.max(), 'read')}; lower --min-size")
+    if chimeras:
+        found = _note_chimeras(barcodes, records[centroids], sizes[centroids], min_size)
+        notes |= {int(centroids[place]): note for place, note in found.items()}
     record_leaders = np.append(leaders, -1)[barcodes.places]
     return replace(
         barcodes,
         notes=list(map(notes.get, record_leaders.tolist(), barcodes.notes)),
         places=np.where(np.isin(record_leaders, list(notes)), -1, barcodes.places),
+    )
+
+
+def _note_chimeras(barcodes: Barcodes, centroids: Ints, sizes: Ints, min_size: int) -> dict[int, str]:
+    """{place: note} for the chimeras among clusters with these centroid records and sizes."""
+    mosaics = find_chimeras([barcodes.distinct[row] for row in barcodes.places[centroids].tolist()], sizes)
+    places = np.arange(len(sizes))
+    numbers = number_by_size(places, np.where(np.isin(places, list(mosaics)), 0, sizes))
+    names = {
+        parent: barcodes.ids[centroids[parent]]
+        + (f" in cluster {numbers[parent]}" if sizes[parent] >= min_size else "")
+        for mosaic in mosaics.values()
+        for parent in mosaic.parents
+    }
+    return {
+        place: (_reversed(mosaic) if barcodes.flipped[centroids[place]] else mosaic).note(names, CHIMERA)
+        for place, mosaic in mosaics.items()
+    }
+
+
+def _reversed(mosaic: Mosaic) -> Mosaic:
+    """The same mosaic on the other strand."""
+    breakpoints = tuple(mosaic.length - position for position in reversed(mosaic.breakpoints))
+    first, second = mosaic.parents
+    return mosaic._replace(
+        parents=(second, first) if len(breakpoints) % 2 else (first, second), breakpoints=breakpoints
     )
 
 
