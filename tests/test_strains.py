@@ -199,19 +199,6 @@ def test_mistakes_get_one_line(run, tmp_path, aligned, flags, status, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_unaligned_input_is_refused_with_a_pointer(run, tmp_path, fasta):
-    status, _, error = run("strains", fasta, "--out", tmp_path / "out")
-    assert status == 1
-    assert "MAFFT" in error
-    assert "cgrjax cluster" in error
-
-
-def test_shifted_rows_of_one_length_are_refused_too():
-    genome = random_row(1000)
-    with pytest.raises(cgrjax.DataError, match=r"do not line up.*MAFFT"):
-        cgrjax.strains({str(start): genome[start : start + 900] for start in range(30)})
-
-
 def test_the_default_method_loads_neither_jax_nor_scipy(tmp_path, aligned):
     code = "import sys, cgrjax; cgrjax.strains(sys.argv[1]); assert not {'jax', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, aligned], check=True)

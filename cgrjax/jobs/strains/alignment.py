@@ -108,8 +108,10 @@ class Alignment(Origin):
         return unpack(self.planes[row], self.width)
 
     def letters(self) -> Iterable[tuple[str, str]]:
-        """Each row's id and letters."""
-        return ((name, decode_row(self.row(row))) for row, name in enumerate(self.ids))
+        """Each row's id and letters. What is missing at either end is written as gaps, as aligners do."""
+        for row, name in enumerate(self.ids):
+            head = decode_row(self.row(row)).rstrip("N-")
+            yield name, head.lstrip("N-").rjust(len(head), "-").ljust(self.width, "-")
 
     def without_gaps(self, rows: Ints | None = None) -> Sequences:
         """All the rows, or only these."""

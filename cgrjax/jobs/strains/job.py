@@ -175,7 +175,7 @@ def _choose_rows(aligned: Aligned) -> _Usable:
     strays = find_strays(alignment, rows[screening.unrelated[rows]], rows, typical)
     if 2 * len(strays) >= len(rows) and not aligned.moved:
         return _choose_rows(align_all(alignment, aligned.reference))  # too remote for shared words to show a shift
-    if ambiguous := counts[MISSING].sum():
+    if not aligned.moved and (ambiguous := counts[MISSING].sum()):
         log.info(f"Took {ambiguous:,} cells with N or another ambiguity code as missing.")
     rows = rows[~np.isin(rows, strays)]
     counts -= alignment.count(np.setdiff1d(order, rows))

@@ -235,10 +235,7 @@ def _realign(alignment: Alignment, rows: Ints, guide: Codes, reference: Referenc
 
 
 def _align(sequences: Sequences, reference: Reference) -> Aligned:
-    try:
-        from cgrjax.align import reference as aligner  # loads Numba, which aligned input does without
-    except ImportError:
-        raise DataError("the rows do not line up; align them first (MAFFT), or use `cgrjax cluster`") from None
+    from cgrjax.align import reference as aligner  # loads Numba, which aligned input does without
 
     columns, bases = np.flatnonzero(reference.codes != GAP), reference.bases
     as_cells = bytes(GAP if code == aligner.GAP else min(code, MISSING) for code in range(256))
@@ -253,21 +250,19 @@ def _align(sequences: Sequences, reference: Reference) -> Aligned:
             codes = sequences.codes[row]
             cells = np.frombuffer(found.bases.tobytes().translate(as_cells), np.uint8)
             read = int(np.count_nonzero(codes < 4))
-            placed = cells < 4
-            share = np.count_nonzero(placed) / max(min(read, len(bases)), 1)
+            share = np.count_nonzero(cells < 4) / max(min(read, len(bases)), 1)
             if share < MIN_ALIGNED:
                 result.failures[row] = why_unusable(codes) or f"does not align to {reference.name}: {share:.0%} does"
                 continue
-            span = slice(placed.argmax(), len(placed) - placed[::-1].argmax())
             laid_out = np.full(alignment.width, GAP, np.uint8)
-            laid_out[columns[span] if alignment.width > len(bases) else span] = cells[span]
+            laid_out[columns] = cells
             planes[row] = pack(laid_out)
             result.moved.append(row)
             if 2 * read >= len(codes):
                 result.well_read.append(row)
-            inner = [(place, added) for place, added in found.insertions if span.start < place < span.stop]
-            if inner:
+            if found.insertions:
                 result.insertions[row] = [
-                    (int(columns[place - 1]), decode_row(np.minimum(added, MISSING))) for place, added in inner
+                    (int(columns[place - 1]), decode_row(np.minimum(added, MISSING)))
+                    for place, added in found.insertions
                 ]
     return result
