@@ -114,20 +114,22 @@ def count_shared(
 
 
 def find_neighbours(
-    aligner: Aligner, queries: Rows, limits: Rows, radius: int, keep: int
+    aligner: Aligner, queries: Rows, limits: Rows, radius: int, keep: int, groups: Rows | None = None
 ) -> tuple[Rows, Rows, NDArray[np.int64]]:
     """Links (query, row, distance) to a few of the rows below each query's limit: those that share most words.
 
     The rows must be in random order. Where a query has too many relatives to read half of its words within
     the budget, it looks again among fewer rows. So time and memory grow with the queries alone.
+    With `groups` [n], rows of the query's own group are passed over, as are those of group -1.
     """
+    groups = np.arange(len(aligner)) if groups is None else groups
     index = make_index(aligner.packed, np.arange(limits.max(initial=0)))
     add_members(aligner.packed, index, 0, len(index.rows))
     looks = len(index.rows).bit_length() // 3 + 1
 
     def propose(part: slice) -> NDArray[np.int64]:
         best = np.zeros((len(queries[part]), looks, keep), np.int64)
-        _propose(aligner.metric, index, make_tally(index), queries[part], limits[part], radius, best)
+        _propose(aligner.metric, index, make_tally(index), queries[part], limits[part], groups, radius, best)
         pairs = np.sort((queries[part, None, None] * len(aligner) + _to_member(best))[best > 0])
         return pairs[np.diff(pairs, prepend=-1) > 0]
 
@@ -154,7 +156,7 @@ def _to_member(ranks: NDArray[np.int64]) -> NDArray[np.int64]:
 
 @kernel
 def _propose(
-    metric: Metric, index: Index, tally: Tally, queries: Rows, limits: Rows, radius: int, best: NDArray
+    metric: Metric, index: Index, tally: Tally, queries: Rows, limits: Rows, groups: Rows, radius: int, best: NDArray
 ) -> None:
     """Fill `best` [queries, looks, keep] with ranks: the shared words, and below them the member, inverted."""
     packed = metric.packed
@@ -166,7 +168,8 @@ def _propose(
             for touched in range(count):
                 member = np.int64(tally.touched[touched])
                 rank, tally.shared[member] = (tally.shared[member] << 32) | (~member & 0xFFFFFFFF), 0
-                if rank > best[place, look, -1] and may_overlap(metric, query, member, radius):
+                wanted = 0 <= groups[member] != groups[query]
+                if wanted and rank > best[place, look, -1] and may_overlap(metric, query, member, radius):
                     for slot in range(best.shape[2]):
                         kept = best[place, look, slot]
                         best[place, look, slot], rank = max(kept, rank), min(kept, rank)

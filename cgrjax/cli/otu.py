@@ -76,4 +76,6 @@ def otu(argv: list[str]) -> None:
         )
     if best := result.advice:
         lines.append(f"--identity {best.identity} fits the labels best, with an F-measure of {best.f_measure:.1%}")
+    if result.suggested_identity:
+        lines.append(f"The gap in the distances suggests --identity {result.suggested_identity}")
     report(flags, ".\n".join(lines), result.scores)

@@ -20,15 +20,15 @@ from cgrjax.configs.otu import (
     default_method,
 )
 from cgrjax.errors import DataError, require
-from cgrjax.io.barcodes import Barcodes, read_barcodes
+from cgrjax.io.barcodes import MAX_BASES, Barcodes, read_barcodes
 from cgrjax.io.files import PathLike
-from cgrjax.io.labels import LabelSource, read_labels
+from cgrjax.io.labels import LabelSource, read_lineages
 from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.model import read_model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.text import write_fasta
-from cgrjax.jobs.otu.curation import curate
+from cgrjax.jobs.otu.curation import curate, suggest_threshold
 from cgrjax.jobs.otu.formats import centroid_records, list_members, write_clstr, write_uc
 from cgrjax.jobs.otu.methods import fit
 from cgrjax.jobs.otu.model import make_model
@@ -92,7 +92,7 @@ def otu(
     require(not (barcodes.protein and taxonomy is not None), "--taxonomy needs DNA, and these are proteins")
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
-    truth = read_labels(labels, barcodes)
+    truth = read_lineages(labels, barcodes)
     run.read_metadata(metadata, dict.fromkeys(barcodes.samples) or barcodes.ids)
     run.has_read(barcodes.files, labels)
     run.refuse_replacing_inputs([CENTROIDS])
@@ -135,7 +135,9 @@ def otu(
         run.lap("name")
     if truth:
         result = curate(result, truth, centroids, barcodes, aligner, config)
-        run.lap("advise")
+    elif not (samples or barcodes.protein) and aligner.lengths.max() <= MAX_BASES:
+        result = suggest_threshold(result, aligner)
+    run.lap("advise")
     names = [cluster.suggested_name for cluster in result.clusters if truth]
     saved = kept.places[centroids] if samples else np.flatnonzero(kept.weights)
     result = replace(result, model=make_model(kept, saved, identities, overlap, numbers, names))

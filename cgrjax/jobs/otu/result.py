@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from cgrjax.arrays import Floats
+from cgrjax.jobs.otu.gap import SpeciesGap
 from cgrjax.jobs.otu.study import Sample, Study
 from cgrjax.results import Assignments, Table, Tables
 
@@ -36,6 +38,24 @@ class Naming(NamedTuple):
     suggested_name: str
     status: str
     """agrees, differs, likely mislabel, newly named, or unnamed."""
+
+
+class Suspect(NamedTuple):
+    """A label that is likely wrong."""
+
+    sequence_id: str
+    cluster: str
+    label: str
+    suggested_name: str
+    status: str
+    rank: str
+    """The highest at which the label parts from its neighbours."""
+    neighbours: str
+    """Their name at that rank."""
+    identity: float
+    """The similarity to them."""
+    support: float
+    """Their share of the votes."""
 
 
 class SpeciesRemark(NamedTuple):
@@ -71,6 +91,13 @@ class Otus(Assignments):
     """The F-measure of the labels against the identity. This and the rest need labels."""
     names: list[Naming] = field(default_factory=list)
     species: list[SpeciesRemark] = field(default_factory=list)
+    mislabels: list[Suspect] = field(default_factory=list)
+    """The gravest first."""
+    gaps: list[SpeciesGap] = field(default_factory=list)
+    distances: Floats | None = None
+    """Without labels: from each of a sample of sequences to the nearest one before it."""
+    suggested_identity: float | None = None
+    """Where those distances have a gap."""
 
     def all_tables(self) -> Tables:
         tables = {"clusters": Table(Otu._fields, self.clusters)}
@@ -82,7 +109,8 @@ class Otus(Assignments):
         if self.names:
             tables["thresholds"] = Table(CurvePoint._fields, self.curve)
             tables["names"] = Table(Naming._fields, self.names)
-            tables["mislabels"] = Table(Naming._fields, self.mislabels)
+            tables["mislabels"] = Table(Suspect._fields, self.mislabels)
+            tables["barcode_gap"] = Table(SpeciesGap._fields, self.gaps)
             tables["species"] = Table(SpeciesRemark._fields, self.species)
         return super().all_tables() | tables
 
@@ -100,10 +128,6 @@ class Otus(Assignments):
     def advice(self) -> CurvePoint | None:
         """The identity with the best F-measure; the lowest on a tie."""
         return max(sorted(self.curve), key=lambda point: point.f_measure, default=None)
-
-    @property
-    def mislabels(self) -> list[Naming]:
-        return [row for row in self.names if row.status == "likely mislabel"]
 
 
 def level_columns(levels: dict[float, list[str]]) -> dict[str, list[str]]:
