@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from cgrjax.configs.common import Settings, choose_method
 from cgrjax.errors import require
@@ -19,6 +19,10 @@ class ClusterMethod(Settings):
     """The settings that change no array's shape, so that `cgrjax sweep` can vary them in one program."""
     finds_count: ClassVar[bool] = False
     """Whether it runs without a number of clusters. The others get the one that the landmarks' tree suggests."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        require(not callable(kwargs.get("features")), "give a function to `cgrjax.cluster(..., features=)` itself")
+        return super().__new__(cls, *args, **kwargs)
 
     def sweep_settings(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in self.sweepable}

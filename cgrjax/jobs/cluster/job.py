@@ -1,18 +1,16 @@
 """`cgrjax cluster`: group unlabelled sequences, and place new ones in the saved groups."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import (
     DEFAULT_LANDMARKS,
-    MOST_LANDMARKS,
     ClusterMethod,
     Consensus,
     Contrastive,
@@ -34,57 +32,26 @@ from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.cluster.extend import UNRELATED_DEPTH, Extended, extend, extend_complete, profile_clusters
 from cgrjax.jobs.cluster.hierarchy import build_hierarchy
 from cgrjax.jobs.cluster.landmarks import Collection
-from cgrjax.jobs.cluster.methods import fit_graph, fit_groups, fit_tree
+from cgrjax.jobs.cluster.methods import count_landmarks, fit_graph, fit_groups, fit_tree
 from cgrjax.jobs.cluster.partition import count_names, partition
 from cgrjax.jobs.cluster.readout import EMBEDDING_SIZE, Readout
 from cgrjax.jobs.cluster.report import cluster_page
-from cgrjax.jobs.cluster.result import ChosenBy, Clustering, CountEvidence, in_order_of, write_cluster_fastas
+from cgrjax.jobs.cluster.result import ChosenBy, Clustering, CountEvidence, Usable, in_order_of, write_cluster_fastas
+from cgrjax.jobs.cluster.vectors import (
+    Feature,
+    cluster_vectors,
+    holds_vectors,
+    method_for_vectors,
+    place_vectors,
+    read_vectors,
+)
 from cgrjax.maths.groups import number_by_size
 from cgrjax.maths.trees import star
 from cgrjax.report.page import write_report
 from cgrjax.results import Assignments, name_groups
 from cgrjax.runtime import cache_compilations, log
 from cgrjax.scores import score_clusters
-from cgrjax.sequences import Codes, Sequences, merge_repeats, why_unusable
-
-LANDMARKS_PER_CLUSTER = 4
-UNLIKE = "unlike any cluster: an outlier, a contaminant or a short fragment"
-
-
-class Usable:
-    """The n records that can be compared, and the way back from them to every input."""
-
-    def __init__(self, sequences: Sequences) -> None:
-        self.sequences = sequences
-        self.notes = [why_unusable(codes) for codes in sequences.codes]
-        self.rows = [row for row, note in enumerate(self.notes) if not note]
-        self.ids = [sequences.ids[row] for row in self.rows]
-        self.codes = [sequences.codes[row] for row in self.rows]
-
-    def distinct(self, num_clusters: int) -> tuple[list[Codes], Ints]:
-        """As `merge_repeats`, if that leaves enough for so many clusters."""
-        if not self.codes:
-            raise DataError(f"no sequence can be used; the first, {self.sequences.ids[0]!r}: {self.notes[0]}")
-        distinct, places = merge_repeats(self.codes)
-        if num_clusters > len(distinct):
-            raise DataError(f"cannot make {num_clusters} clusters from {len(distinct)} distinct usable sequences")
-        return distinct, places
-
-    def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
-        """Values [n, ...] become [inputs, ...]."""
-        spread = np.full((len(self.notes), *values.shape[1:]), missing, values.dtype)
-        spread[self.rows] = values
-        return spread
-
-    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints, names: Sequence[str] = ()) -> Assignments:
-        """From the group [n] of each usable record, and each group's number [K] and known name [K]."""
-        groups = self.spread(groups, -1)
-        answers = name_groups(groups, numbers)
-        notes = list(self.notes)
-        for row in np.flatnonzero(groups < 0):
-            notes[row] = notes[row] or UNLIKE
-        named = [names[group] if group >= 0 else "" for group in groups.tolist()] if names else None
-        return Assignments(self.sequences.ids, answers, self.spread(confidence, 0), notes, cluster_names=named)
+from cgrjax.sequences import Codes, Origin, Sequences
 
 
 class Found(NamedTuple):
@@ -104,6 +71,7 @@ def cluster(
     num_clusters: int | None = None,
     *,
     method: str | ClusterMethod = Contrastive.name,
+    features: Callable[[Any], Any] | None = None,
     labels: LabelSource = None,
     known: LabelSource = None,
     per_file: bool = False,
@@ -117,9 +85,11 @@ def cluster(
     """Group sequences into clusters.
 
     Args:
-        inputs: files, folders, or {id: letters}.
+        inputs: files, folders, {id: letters} or a list of sequences; or your own vectors [n, dimensions], as an
+            array, a DataFrame or {id: vector}.
         num_clusters: how many clusters to make; by default, as many as the data suggest.
         method: a method's name, its settings from `cgrjax.configs.cluster`, or a `cgrjax.ensemble.Network`.
+        features: a JAX function of one encoded sequence. Its values are then clustered as your own vectors are.
         labels: a table or {id: label}. They only score the result.
         known: a table or {id: name} for some of the sequences. These guide the clusters, and give them names.
         per_file: treat each file as one genome in several contigs.
@@ -135,19 +105,32 @@ def cluster(
     require(out is not None or not fasta, "FASTA files need a folder to be written to")
     require(known is None or isinstance(config, Consensus), "--known needs --method contrastive or consensus")
     check_seed(seed)
+    given_vectors = holds_vectors(inputs)
+    if given_vectors:
+        require(not (features or per_file or fasta), "--features, --per-file and --fasta need sequences, not vectors")
+    feature = None if features is None else Feature(features)
+    if given_vectors or feature:
+        require(known is None, "--known cannot guide your own vectors or features")
+        config = method_for_vectors(config)
     settings: dict[str, Any] = {"method": config, "num_clusters": num_clusters, "per_file": per_file, "seed": seed}
+    if feature:
+        settings["features"] = feature
     run = Run("cluster", out, force=force, **settings)
-    sequences = read_sequences(inputs, per_file=per_file)
-    truth = read_labels(labels, sequences)
-    names = _read_known(known, sequences)
+    origin = read_vectors(inputs) if given_vectors else read_sequences(inputs, per_file=per_file)
+    sequences = origin if isinstance(origin, Sequences) else None
+    truth = read_labels(labels, origin)
+    names = _read_known(known, origin)
     if names:
-        settings["known"] = {id_: name for id_, name in zip(sequences.ids, names, strict=True) if name}
+        settings["known"] = {id_: name for id_, name in zip(origin.ids, names, strict=True) if name}
         run.settings["known"] = settings["known"]
     known_table = label_settings(known).labels
-    run.read_metadata(metadata, sequences.ids)
-    run.has_read([*sequences.files, *([Path(known_table)] if known_table else [])], labels)
-    checkpoints = Checkpoints(run.out, settings, sequences.codes, every=checkpoint_every)
-    result = _cluster(Usable(sequences), num_clusters, config, seed, names, checkpoints)
+    run.read_metadata(metadata, origin.ids)
+    run.has_read([*origin.files, *([Path(known_table)] if known_table else [])], labels)
+    checkpoints = Checkpoints(run.out, settings, sequences.codes if sequences else [], every=checkpoint_every)
+    if given_vectors or feature:
+        result = cluster_vectors(Usable(origin), feature, num_clusters, config, seed)
+    else:
+        result = _cluster(Usable(origin), num_clusters, config, seed, names, checkpoints)
     run.lap("cluster")
     if names:
         result = _note_lost_names(result, names)
@@ -158,7 +141,7 @@ def cluster(
         with run.saving(num_clusters=len(result.profiles), scores=result.scores) as folder:
             result.write(folder)
             write_report(run, folder, cluster_page, result, truth, sequences)
-            if fasta:
+            if fasta and sequences:
                 write_cluster_fastas(folder, result, sequences)
     checkpoints.discard()
     return result
@@ -166,10 +149,14 @@ def cluster(
 
 def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
     """`cgrjax predict` with a model that `cluster` saved."""
+    if "vectors" in model.settings:
+        return place_vectors(model, inputs, per_file=per_file)
+    if holds_vectors(inputs):
+        raise DataError("the model is for sequences, and these are vectors")
     usable = Usable(read_sequences(inputs, per_file=per_file))
     numbers = model.arrays["numbers"]
     names = model.settings.get("names", ())
-    files = usable.sequences.files
+    files = usable.origin.files
     if not usable.codes or not len(numbers):
         return usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers, names), files
     cache_compilations()
@@ -177,9 +164,9 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     return usable.assign(placed.groups, placed.confidence, numbers, names), files
 
 
-def _read_known(known: LabelSource, sequences: Sequences) -> list[str | None] | None:
+def _read_known(known: LabelSource, origin: Origin) -> list[str | None] | None:
     try:
-        return read_labels(known, sequences)
+        return read_labels(known, origin)
     except DataError as error:
         raise DataError(error.with_flags.replace("--label-column", "--known-column")) from None
 
@@ -200,13 +187,8 @@ def sample_collection(distinct: list[Codes], places: Ints, known: Ints, limit: i
     """With at least `limit` landmarks, and more if the count or the known names [d] need them."""
     num_names = count_names(known)
     require(count is None or count >= num_names, f"--clusters is {count}, but --known gives {num_names} names")
-    needed = min(LANDMARKS_PER_CLUSTER * max(count or 1, num_names), len(distinct))
-    most = MOST_LANDMARKS // LANDMARKS_PER_CLUSTER
-    require(
-        needed <= MOST_LANDMARKS,
-        f"more than {MOST_LANDMARKS:,} distinct sequences go into at most {most:,} clusters; try `cgrjax otu`",
-    )
-    return Collection.sampled_from(distinct, places, known, max(limit, needed), count)
+    limit = count_landmarks(limit, max(count or 1, num_names), len(distinct))
+    return Collection.sampled_from(distinct, places, known, limit, count)
 
 
 def _cluster(
@@ -299,7 +281,7 @@ def _describe(
     names = [name_list[name] if name >= 0 else "" for name in extended.cut.known_names()] if name_list else []
     by_number = dict(zip(numbers.tolist(), names, strict=False))
     profiles = profile_clusters(usable.ids, usable.codes, extended, numbers, found.stability)
-    cluster_tree, sequence_tree = extended.trees(np.array(usable.rows), len(usable.sequences))
+    cluster_tree, sequence_tree = extended.trees(np.array(usable.rows), len(usable.origin))
     levels = {count: extended.level(count) for count in found.levels}
     settings = {"patterns": SPACED_PATTERNS} | ({"names": names} if names else {})
     model = Model("cluster", settings, extended.readout.to_arrays() | {"numbers": numbers})
@@ -332,9 +314,9 @@ def _without_clusters(usable: Usable) -> Clustering:
     return Clustering(
         **vars(replace(assignments, model=model)),
         profiles=[],
-        embedding=np.full((len(usable.sequences), EMBEDDING_SIZE), np.nan, np.float32),
+        embedding=np.full((len(usable.origin), EMBEDDING_SIZE), np.nan, np.float32),
         tree_of_clusters=None,
-        tree_of_sequences=star(len(usable.sequences), UNRELATED_DEPTH),
+        tree_of_sequences=star(len(usable.origin), UNRELATED_DEPTH),
         chosen_by="support",
         levels={0: assignments.answers},
         evidence=[],

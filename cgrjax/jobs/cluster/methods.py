@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from cgrjax.arrays import Floats
-from cgrjax.configs.cluster import GMM, ClusterMethod, Consensus, Contrastive, KMeans, OnMimics
+from cgrjax.configs.cluster import GMM, MOST_LANDMARKS, ClusterMethod, Consensus, Contrastive, KMeans, OnMimics
 from cgrjax.ensemble.vote import Grouping
 from cgrjax.errors import DataError, require
 from cgrjax.io.checkpoints import Checkpoints
@@ -19,8 +19,20 @@ from cgrjax.maths.points import margin_confidence
 from cgrjax.runtime import host_memory
 from cgrjax.sequences import Codes
 
+LANDMARKS_PER_CLUSTER = 4
 NEIGHBOURHOODS_PER_CLUSTER = 3
 """An edge's weight falls by 1/e over this share of a mean cluster's size, in ranks."""
+
+
+def count_landmarks(limit: int, num_clusters: int, available: int) -> int:
+    """The limit, or more if the clusters need them."""
+    needed = min(LANDMARKS_PER_CLUSTER * num_clusters, available)
+    most = MOST_LANDMARKS // LANDMARKS_PER_CLUSTER
+    require(
+        needed <= MOST_LANDMARKS,
+        f"more than {MOST_LANDMARKS:,} distinct sequences go into at most {most:,} clusters; try `cgrjax otu`",
+    )
+    return max(limit, needed)
 
 
 def fit_tree(landmarks: Landmarks, config: Consensus, seed: int, checkpoints: Checkpoints) -> Hierarchy:

@@ -29,7 +29,7 @@ DIVERGING = [[0, "#b35806"], [0.5, "#ffffff"], [1, "#08457e"]]
 MOST_CURVES, MOST_STEPS = 20, 400
 
 
-def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Page:
+def cluster_page(result: Clustering, labels: Labels, sequences: Sequences | None) -> Page:
     numbers, several = shared.cluster_numbers(result), len(result.profiles) > 1
     placed = int(np.count_nonzero(numbers))
     facts = {"sequences read": f"{len(numbers):,}", "clusters": f"{len(result.profiles):,}"}
@@ -49,7 +49,7 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences) -> Pa
             shared.clusters_against_labels(result, labels, "cluster"),
             _profiles(result),
             shared.doubtful_table(result, "cluster"),
-            signatures_figure(sequences.codes, numbers) if placed else None,
+            signatures_figure(sequences.codes, numbers) if placed and sequences else None,
             curves_figure(result.losses),
         ],
     )

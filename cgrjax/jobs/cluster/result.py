@@ -1,21 +1,66 @@
-"""What `cgrjax cluster` returns, and its files."""
+"""What `cgrjax cluster` returns, its files, and how answers for the usable records become answers for all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.ensemble.vote import Networks
+from cgrjax.errors import DataError
 from cgrjax.io.text import to_newick, write_fasta, write_newick
 from cgrjax.maths.trees import Tree
-from cgrjax.results import UNASSIGNED, Assignments, Table, Tables
-from cgrjax.sequences import Sequences, decode, split_contigs
+from cgrjax.results import UNASSIGNED, Assignments, Table, Tables, name_groups
+from cgrjax.sequences import Codes, Origin, Sequences, decode, merge_repeats, split_contigs, why_unusable
+
+UNLIKE = "unlike any cluster: an outlier, a contaminant or a short fragment"
 
 ChosenBy = Literal["count", "known", "support", "method"]
 """What settled the number of clusters: the user, the known names, the tree's best cut, or a method's own rule."""
+
+
+class Usable:
+    """The n records that can be compared, and the way back from them to every input."""
+
+    def __init__(self, origin: Origin) -> None:
+        """From sequences, or from vectors, which are all usable and have no codes."""
+        codes = origin.codes if isinstance(origin, Sequences) else []
+        self.origin = origin
+        self.notes = list(map(why_unusable, codes)) or [""] * len(origin)
+        self.rows = [row for row, note in enumerate(self.notes) if not note]
+        self.ids = [origin.ids[row] for row in self.rows]
+        self.codes = [codes[row] for row in self.rows] if codes else []
+
+    def require_any(self) -> None:
+        if not self.rows:
+            raise DataError(f"no sequence can be used; the first, {self.origin.ids[0]!r}: {self.notes[0]}")
+
+    def distinct(self, num_clusters: int) -> tuple[list[Codes], Ints]:
+        """As `merge_repeats`, if that leaves enough for so many clusters."""
+        self.require_any()
+        distinct, places = merge_repeats(self.codes)
+        if num_clusters > len(distinct):
+            raise DataError(f"cannot make {num_clusters} clusters from {len(distinct)} distinct usable sequences")
+        return distinct, places
+
+    def spread(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
+        """Values [n, ...] become [inputs, ...]."""
+        spread = np.full((len(self.notes), *values.shape[1:]), missing, values.dtype)
+        spread[self.rows] = values
+        return spread
+
+    def assign(self, groups: Ints, confidence: NDArray[Any], numbers: Ints, names: Sequence[str] = ()) -> Assignments:
+        """From the group [n] of each usable record, and each group's number [K] and known name [K]."""
+        groups = self.spread(groups, -1)
+        answers = name_groups(groups, numbers)
+        notes = list(self.notes)
+        for row in np.flatnonzero(groups < 0):
+            notes[row] = notes[row] or UNLIKE
+        named = [names[group] if group >= 0 else "" for group in groups.tolist()] if names else None
+        return Assignments(self.origin.ids, answers, self.spread(confidence, 0), notes, cluster_names=named)
 
 
 class CountEvidence(NamedTuple):
@@ -40,8 +85,9 @@ class Profile(NamedTuple):
     cluster: int
     size: int
     central_member: str
-    median_length: int
-    gc_content: float
+    median_length: int | None
+    """None for vectors, as is the next."""
+    gc_content: float | None
     mean_confidence: float
     stability: float | None
     """The mean overlap (Jaccard) of the cluster with each ensemble member's version of it."""

@@ -19,11 +19,13 @@ from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.cluster.extend import extend
-from cgrjax.jobs.cluster.job import Usable, sample_collection
+from cgrjax.jobs.cluster.job import sample_collection
 from cgrjax.jobs.cluster.methods import train_networks
 from cgrjax.jobs.cluster.partition import Partition, partition
+from cgrjax.jobs.cluster.result import Usable
 from cgrjax.jobs.cluster.sweep_report import sweep_page
 from cgrjax.jobs.cluster.sweep_result import Outcome, Scorer, Sweep, spread_rows, stable_rows
+from cgrjax.jobs.cluster.vectors import holds_vectors
 from cgrjax.maths.groups import number_by_size, one_hot
 from cgrjax.report.page import write_report
 from cgrjax.results import Assignments, Row
@@ -66,6 +68,7 @@ def sweep(
     grid = dict(grid or {})
     points = grid_points(config, grid, seeds)
     require(num_clusters > 1, f"a sweep needs --clusters of at least 2, not {num_clusters}")
+    require(not holds_vectors(inputs), "a sweep trains networks on sequences; give vectors to `cgrjax.cluster`")
     check_seed(seed)
     check_seed(seed + seeds - 1)
     settings: dict[str, Any] = {
@@ -77,11 +80,12 @@ def sweep(
         "seed": seed,
     }
     run = Run("sweep", out, force=force, **settings)
-    usable = Usable(read_sequences(inputs, per_file=per_file))
-    scorer = Scorer(read_labels(labels, usable.sequences), usable.rows)
-    run.read_metadata(metadata, usable.sequences.ids)
-    run.has_read(usable.sequences.files, labels)
-    checkpoints = Checkpoints(run.out, settings, usable.sequences.codes, every=checkpoint_every)
+    sequences = read_sequences(inputs, per_file=per_file)
+    usable = Usable(sequences)
+    scorer = Scorer(read_labels(labels, sequences), usable.rows)
+    run.read_metadata(metadata, sequences.ids)
+    run.has_read(sequences.files, labels)
+    checkpoints = Checkpoints(run.out, settings, sequences.codes, every=checkpoint_every)
     runs = [(point, seed + offset) for point in points for offset in range(seeds)]
     outcomes = _outcomes(usable, num_clusters, runs, scorer, checkpoints)
     rows: list[Row] = []
