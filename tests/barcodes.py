@@ -40,9 +40,9 @@ def families(seed, count=6, size=8, within=0.005, between=0.08, length=400, alph
     return sequences, {name: f"Fungus {'abcdefghijklmnopqrstuvwxyz'[i % count]}" for i, name in enumerate(sequences)}
 
 
-def make_aligner(sequences, protein=False, overlap=0.5):
+def make_aligner(sequences, protein=False, overlap=0.5, **options):
     codes = [np.array([(RESIDUES + "X").index(c) for c in s], np.uint8) if protein else encode(s) for s in sequences]
-    return Aligner(codes, protein=protein, overlap=overlap)
+    return Aligner(codes, protein=protein, overlap=overlap, **options)
 
 
 def all_distances(aligner):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cgrjax.align.distances import FAR, align_pair, to_radius, trace
+from cgrjax.align.index import find_neighbours
 
 seeds = st.integers(0, 2**32 - 1)
 MEGABLAST = PairwiseAligner(mode="local", match_score=2, mismatch_score=-4, gap_score=-5)
@@ -36,11 +37,11 @@ def test_dna_alignment_is_as_good_as_smith_waterman(seed, rate, flip):
     )
     best = MEGABLAST.align(a, b)[0]
     b = other_strand(b) if flip else b
-    aligner = make_aligner([a, b])
+    aligner = make_aligner([a, b], chained=False)
     found, columns = align_pair(aligner.metric, aligner.scratch(), 0, 1), spell(aligner, a, b)
     assert sum(2 if x == y else -5 if "-" in (x, y) else -4 for x, y in columns) == best.score
     assert (found.matches, found.columns, found.flipped) == (sum(x == y for x, y in columns), len(columns), flip)
-    assert similarity(a, b) == pytest.approx(best.counts().identities / best.length, abs=0.01)
+    assert similarity(a, b, chained=False) == pytest.approx(best.counts().identities / best.length, abs=0.01)
 
 
 @given(seeds, st.floats(0, 0.6))
@@ -66,13 +67,53 @@ def test_known_identities():
     assert similarity(a, a[300:]) == 0.5
 
 
-def test_ambiguous_letters_never_match():
+def test_ambiguous_letters_are_differences_in_proteins_and_older_models():
     rng = np.random.default_rng(1)
     a, protein = draw(rng, 400), draw(rng, 100, RESIDUES)
     masked = a[:200] + "NRNN" + a[204:]
-    assert similarity(masked, a) == similarity(masked, masked) == 0.99
+    assert similarity(masked, a, chained=False) == similarity(masked, masked, chained=False) == 0.99
     masked = protein[:50] + "X" + protein[51:]
     assert similarity(masked, masked, protein=True) == 0.99
+
+
+def test_ambiguous_letters_neither_match_nor_differ():
+    a = draw(np.random.default_rng(1), 410)
+    b = change(a, [50, 150, 250, 350])
+    assert similarity(a, b[:200] + "N" * 10 + b[210:]) == 0.99
+    assert similarity(a, "".join("R" if i % 41 == 30 else letter for i, letter in enumerate(b))) == 0.99
+    assert similarity(a[:200] + "N" * 10 + a[210:], other_strand(b[:200] + "N" * 60 + b[210:])) == 0.99
+    assert similarity(a, b[:180] + "N" * 8 + b[240:]) == pytest.approx(1 - 4 / 350, abs=1e-5)
+
+
+@given(seeds, st.integers(25, 300), st.booleans())
+def test_a_long_gap_counts_and_so_does_what_follows_it(seed, gap, flip):
+    rng = np.random.default_rng(seed)
+    a = draw(rng, 600)
+    b = change(a[:330], [100]) + draw(rng, gap) + change(a[330:], [100, 150, 200])
+    b = other_strand(b) if flip else b
+    assert similarity(a, b) == pytest.approx(596 / (600 + gap), abs=0.02)
+    assert sum(x == y for x, y in spell(make_aligner([a, b]), a, b)) >= 596 - 2
+
+
+def test_an_end_counts_where_both_go_on():
+    rng = np.random.default_rng(4)
+    start = draw(rng, 400)
+    assert similarity(start + "A" * 225, start + "C" * 300) == pytest.approx(400 / 600, abs=1e-5)
+    assert similarity(start + "A" * 20, start + "C" * 300) == 1
+    repeat = "CA" * 150
+    assert similarity(draw(rng, 80) + repeat + draw(rng, 80), draw(rng, 80) + repeat + draw(rng, 80)) < 0.8
+
+
+def test_genomes_link_by_identity_if_enough_is_covered():
+    rng = np.random.default_rng(5)
+    a = draw(rng, 40_000)
+    b = change(a, range(25, 40_000, 50))
+    turned, island = other_strand(b[9000:] + b[:9000]), b[:12_000] + draw(rng, 28_000)
+    aligner = make_aligner([a, turned, island, b[:30_000]])
+    assert all_distances(aligner)[0] == pytest.approx([0, 2000, FAR, 2000], abs=10)
+    assert similarity(a, island, coverage=0.25) == pytest.approx(0.98, abs=1e-3)
+    firsts, seconds, _ = find_neighbours(aligner, np.arange(4), np.arange(4), 3000, 4, groups=np.array([0, 1, 2, 1]))
+    assert list(zip(firsts, seconds, strict=True)) == [(1, 0), (3, 0)]
 
 
 @pytest.mark.parametrize("length", [160, 600, 1500])

@@ -1,7 +1,11 @@
-"""The distance between two sequences, which is all that the algorithms know of them.
+"""The distance between two sequences, which is all that the algorithms of `otu` know of them.
 
-    similarity = identical columns / max(columns of the best local alignment, overlap × the longer length)
+Barcodes are aligned as a chain of local alignments. What lies between them counts as differences, and so does a
+stretch at either end where both go on. A column with an ambiguous letter does not count.
 
+    similarity = identical columns / max(identical columns + differences, overlap × the longer length)
+
+For genomes, the similarity is the identity of `pairs.py` if enough of the shorter one is covered, and otherwise 0.
 A distance is 1 - similarity in whole steps of 1 / FAR, rounded up, so that thresholds compare exactly.
 """
 
@@ -12,12 +16,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.dna import align_dna
-from cgrjax.align.kernels import kernel
-from cgrjax.align.packing import DNA_K, PROTEIN_K, SLOTS, Hit, Packed, Scratch, make_scratch, pack
+from cgrjax.align.dna import align_dna, chain, find_seeds
+from cgrjax.align.kernels import inlined, inner, kernel
+from cgrjax.align.local import Workspace, compare_with_indexed, count_held, index_target, make_workspace
+from cgrjax.align.packing import DNA_K, Hit, Packed, Scratch, make_scratch, pack, with_other_words
+from cgrjax.align.pairs import SCALES, SLICE, Pairs, compare_pairs, scale_of
 from cgrjax.align.protein import align_protein, blosum62
+from cgrjax.align.words import MIXER
 from cgrjax.arrays import in_threads, slices
-from cgrjax.sequences import Codes
+from cgrjax.errors import DataError
+from cgrjax.runtime import host_memory
+from cgrjax.sequences import Codes, clean_lengths
 
 Rows = NDArray[np.int64]
 """Sequences, by their place in an aligner."""
@@ -27,6 +36,14 @@ DISTANCE_BITS = FAR.bit_length()
 MEMO_SLOTS_EACH, MAX_MEMO_BITS = 256, 25
 WORD_SLACK = 3
 """A pair is aligned unless it shares fewer words than the weakest of links should, by this many standard deviations."""
+GENOME_SLACK = 0.5
+"""Genomes need only this share of those words, since their neighbouring words are kept or lost together."""
+LONGEST_BARCODE = 32_000
+MAX_LENGTH_RATIO = 4
+"""A barcode is not aligned with a sequence of more than so many times LONGEST_BARCODE."""
+DEFAULT_COVERAGE = 0.5
+BYTES_PER_BASE = 6
+"""For genomes: as read, as sorted, on both strands, and their words."""
 
 
 def to_radius(identity: float) -> int:
@@ -47,23 +64,66 @@ class Metric(NamedTuple):
     """What a kernel needs to measure a distance."""
 
     packed: Packed
+    """With the words that propose pairs."""
+    seeds: Packed
+    """With the words that alignments start from. They differ only where there are genomes."""
+    bases: NDArray[np.int64]
+    """[n]: the letters that count."""
     overlap: float
-    scores: NDArray[np.int64]
+    chained: bool
+    longest_barcode: int
+    """Two sequences that are both longer are genomes."""
+    coverage: float
+    fewest_words: int
+    """Of any genome."""
+    scores: NDArray[np.int64] | None
+    """For pairs of amino acids."""
     memo: NDArray[np.int64]
     """A hash table of distances. Each shares one number with its pair, so threads need no lock."""
 
 
 class Aligner:
-    """Measures distances among n sequences, remembers them, and counts the work."""
+    """Measures distances among n sequences, remembers them, and counts the work.
 
-    def __init__(self, sequences: Sequence[Codes], *, protein: bool, overlap: float) -> None:
-        self.packed = pack(sequences, protein)
-        self.lengths = self.packed.lengths
-        memo = np.zeros(1 << min((MEMO_SLOTS_EACH * len(self)).bit_length(), MAX_MEMO_BITS), np.int64)
-        self.metric = Metric(self.packed, float(overlap), blosum62() if protein else np.zeros((1, 1), np.int64), memo)
+    Args:
+        coverage: if given, all DNA is measured as genomes are, and needs this share of the shorter one covered.
+        chained: False takes the best local alignment alone, and an ambiguous letter as a difference.
+            Models that were saved with that similarity need it. Proteins always have it.
+    """
+
+    def __init__(
+        self,
+        sequences: Sequence[Codes],
+        *,
+        protein: bool,
+        overlap: float,
+        coverage: float | None = None,
+        chained: bool = True,
+    ) -> None:
+        self.sequences = sequences
+        self.lengths = np.array([len(codes) for codes in sequences], np.int64)
+        longest = int(self.lengths.max(initial=0))
+        chained = chained and not protein
+        longest_barcode = longest if not chained else LONGEST_BARCODE if coverage is None else 0
+        self.genomes = self.lengths > longest_barcode
+        """[n]: a pair is measured as genomes are if this holds for both."""
+        self.packed, seeds = _pack_genomes(sequences) if self.genomes.any() else [pack(sequences, protein)] * 2
+        words = np.diff(self.packed.word_starts)
+        self.metric = Metric(
+            self.packed,
+            seeds,
+            clean_lengths(sequences).astype(np.int64) if chained else self.lengths,
+            float(overlap),
+            chained,
+            longest_barcode,
+            DEFAULT_COVERAGE if coverage is None else float(coverage),
+            int(words[self.genomes].min(initial=FAR)),
+            blosum62() if protein else None,
+            np.zeros(1 << min((MEMO_SLOTS_EACH * len(self)).bit_length(), MAX_MEMO_BITS), np.int64),
+        )
         self.comparisons = 0
         """The pairs that an algorithm has asked about, before the word filter. The algorithms keep this count."""
-        self._longest = int(self.lengths.max(initial=0))
+        self._longest = min(longest, MAX_LENGTH_RATIO * longest_barcode)
         self._counts: list[NDArray[np.int64]] = []
 
     def __len__(self) -> int:
@@ -76,7 +136,8 @@ class Aligner:
         return int(self._counts[0][0])
 
     def scratch(self) -> Scratch:
-        scratch = make_scratch(self.packed.protein, self._longest)
+        space = make_workspace(self.packed, self.metric.seeds) if self.genomes.any() else None
+        scratch = make_scratch(self.packed.protein, self._longest, space)
         self._counts.append(scratch.alignments)
         return scratch
 
@@ -87,8 +148,30 @@ class Aligner:
         def fill(part: slice) -> None:
             _fill(self.metric, self.scratch(), firsts[part], seconds[part], radius, found[part])
 
-        in_threads("Aligning", fill, slices(len(found), 64 if self.packed.protein else 2048))
+        size = 64 if self.packed.protein else min(4 * SLICE // int(self.lengths.max(initial=1)) + 1, 2048)
+        in_threads("Aligning", fill, slices(len(found), size))
         return found
+
+    def identities(self, firsts: Rows, seconds: Rows) -> Pairs:
+        """The plain identity of each pair, over its aligned part, and the coverages."""
+        if not self.packed.protein:
+            return compare_pairs(self.sequences, self.sequences, firsts, seconds)
+        scratch, counts = self.scratch(), np.empty((len(firsts), 4))
+        for pair, (first, second) in enumerate(zip(firsts.tolist(), seconds.tolist(), strict=True)):
+            matches, columns, _, _, box, _, _ = align_pair(self.metric, scratch, first, second)
+            counts[pair] = matches, columns or np.nan, box.i_end - box.i, box.j_end - box.j
+        coverages = counts[:, 2] / self.lengths[firsts], counts[:, 3] / self.lengths[seconds]
+        return Pairs(firsts, seconds, counts[:, 0] / counts[:, 1], *coverages)
+
+
+def _pack_genomes(sequences: Sequence[Codes]) -> tuple[Packed, Packed]:
+    """With the words for proposing pairs, and with those for seeds."""
+    lengths = [len(codes) for codes in sequences]
+    if BYTES_PER_BASE * sum(lengths) > host_memory():
+        raise DataError(f"{sum(lengths):,} bases are too many for this machine's memory; split the input")
+    shortest, longest = (SCALES[scale_of(length)] for length in (min(lengths), max(lengths)))
+    seeds = pack(sequences, False, max(longest.seed_k, DNA_K), shortest.seed_thinning)
+    return with_other_words(seeds, longest.search_k, shortest.search_thinning), seeds
 
 
 @kernel
@@ -97,81 +180,132 @@ def _fill(metric: Metric, scratch: Scratch, firsts: Rows, seconds: Rows, radius:
         found[pair] = measure(metric, scratch, firsts[pair], seconds[pair], radius)
 
 
-@kernel
+@inner
 def measure(metric: Metric, scratch: Scratch, a: int, b: int, radius: int) -> int:
     """The distance from a to b, or FAR if their lengths or their words show that it is beyond `radius`."""
-    first, second, packed = min(a, b), max(a, b), metric.packed
+    first, second, seeds = min(a, b), max(a, b), metric.seeds
     if a == b:
         return 0
     if not may_overlap(metric, a, b, radius):
         return FAR
-    pair = first * len(packed.lengths) + second
-    slot = (pair * 0x1E3779B97F4A7C15 >> 32) & (len(metric.memo) - 1)
+    pair = first * len(seeds.lengths) + second
+    slot = (pair * MIXER >> 32) & (len(metric.memo) - 1)
     known = metric.memo[slot]
     if known >> DISTANCE_BITS == pair and radius == FAR:
         return known - (pair << DISTANCE_BITS)
     # The filter comes first, so that what the memo happens to hold changes no answer.
-    num_seeds = find_seeds(packed, scratch, first, second)
-    if num_seeds < max(least_shared(metric, a, radius), least_shared(metric, b, radius)):
-        return FAR
+    genomes, num_seeds = are_genomes(metric, a, b), 0
+    if genomes:
+        if not _share_enough(scratch.space, metric, first, second, radius):
+            return FAR
+    else:
+        num_seeds = find_seeds(seeds, scratch, first, second)
+        if num_seeds < _least_of(seeds, max(_count_words(seeds, a), _count_words(seeds, b)), metric.overlap, radius):
+            return FAR
     if known >> DISTANCE_BITS == pair:
         return known - (pair << DISTANCE_BITS)
     scratch.alignments[0] += 1
-    longer = max(packed.lengths[a], packed.lengths[b])
+    if genomes:
+        distance, final = _measure_genomes(scratch.space, metric, first, second), True
+    else:
+        distance, final = _measure_barcodes(metric, scratch, first, second, num_seeds, radius)
+    if final:
+        metric.memo[slot] = (pair << DISTANCE_BITS) + distance
+    return distance
+
+
+@inlined
+def _measure_barcodes(
+    metric: Metric, scratch: Scratch, first: int, second: int, num_seeds: int, radius: int
+) -> tuple[int, bool]:
+    """The distance and True; or FAR and False, for a pair that was dismissed as beyond `radius`."""
+    longer = max(metric.bases[first], metric.bases[second])
     # No link has more differences than this, so most pairs are dismissed long before their alignment ends.
-    patience = min(radius * longer // max(FAR - radius, 1) + 1, FAR)
+    patience = min(radius * longer // max(FAR - radius, 1) + 1 + _count_unclear(metric, first, second), FAR)
     while True:
         found = align(metric, scratch, first, second, num_seeds, patience)
-        columns = max(found.columns, metric.overlap * longer)
+        columns = max(found.counted, metric.overlap * longer, 1)
         distance = math.ceil(FAR * (columns - found.matches) / columns)
         if found.final or patience == FAR:
-            metric.memo[slot] = (pair << DISTANCE_BITS) + distance
-            return distance
+            return distance, True
         if distance > radius:
-            return FAR
-        num_seeds, patience = find_seeds(packed, scratch, first, second), FAR
+            return FAR, False
+        num_seeds, patience = find_seeds(metric.seeds, scratch, first, second), FAR
 
 
-@kernel
+@inner
+def _share_enough(space: Workspace | None, metric: Metric, first: int, second: int, radius: int) -> bool:
+    if space is None:  # known when compiling, so barcodes do not wait for the aligner of genomes to compile
+        return False
+    index_target(metric.packed, space, second)
+    words = min(_count_words(metric.packed, first), _count_words(metric.packed, second))
+    least = _least_of(metric.packed, words, GENOME_SLACK * metric.coverage, radius)
+    return count_held(metric.packed, space, first, second) >= least
+
+
+@inner
+def _measure_genomes(space: Workspace | None, metric: Metric, first: int, second: int) -> int:
+    if space is None:
+        return FAR
+    shorter, longer = (first, second) if metric.bases[first] <= metric.bases[second] else (second, first)
+    index_target(metric.seeds, space, longer)
+    matches, columns, aligned, _ = compare_with_indexed(metric.seeds, space, shorter, longer)
+    if not matches or aligned < metric.coverage * metric.bases[shorter]:
+        return FAR
+    return math.ceil(FAR * (columns - matches) / columns)
+
+
+@inlined
 def align(metric: Metric, scratch: Scratch, first: int, second: int, num_seeds: int, patience: int) -> Hit:
     """Uses up the seeds that `find_seeds` has listed."""
-    if metric.packed.protein:
-        return align_protein(metric.packed, scratch, first, second, metric.scores)
-    return align_dna(metric.packed, scratch, first, second, num_seeds, patience)
+    if metric.seeds.protein:
+        return align_protein(metric.seeds, scratch, first, second, metric.scores)
+    walled = _count_unclear(metric, first, second) > 0
+    found = align_dna(metric.seeds, scratch, first, second, num_seeds, patience, walled)
+    return chain(metric.seeds, scratch, first, second, found, patience, walled) if metric.chained else found
 
 
-@kernel
+@inner
+def are_genomes(metric: Metric, a: int, b: int) -> bool:
+    return min(metric.packed.lengths[a], metric.packed.lengths[b]) > metric.longest_barcode
+
+
+@inner
 def may_overlap(metric: Metric, a: int, b: int, radius: int) -> bool:
-    lengths = metric.packed.lengths
-    return FAR * min(lengths[a], lengths[b]) >= (FAR - radius) * metric.overlap * max(lengths[a], lengths[b])
+    if are_genomes(metric, a, b):
+        return True
+    if max(metric.packed.lengths[a], metric.packed.lengths[b]) > MAX_LENGTH_RATIO * metric.longest_barcode:
+        return False
+    bases = metric.bases
+    return FAR * min(bases[a], bases[b]) >= (FAR - radius) * metric.overlap * max(bases[a], bases[b])
 
 
-@kernel
+@inner
 def least_shared(metric: Metric, row: int, radius: int) -> int:
     """How many of a sequence's words another must hold to be worth aligning."""
-    packed = metric.packed
-    survival = (1 - radius / FAR) ** (PROTEIN_K if packed.protein else DNA_K)
-    expected = metric.overlap * survival * (packed.word_starts[row + 1] - packed.word_starts[row])
+    words = _count_words(metric.packed, row)
+    if are_genomes(metric, row, row):
+        share = GENOME_SLACK * min(metric.coverage, metric.overlap)
+        return _least_of(metric.packed, metric.fewest_words, share, radius)
+    return _least_of(metric.packed, words, metric.overlap, radius)
+
+
+@inner
+def _least_of(packed: Packed, words: int, share: float, radius: int) -> int:
+    """Of so many words, the fewest that a link within `radius` keeps, if it aligns this share of them."""
+    expected = share * (1 - radius / FAR) ** packed.k * words
     return max(int(expected - WORD_SLACK * math.sqrt(expected)), 1 if radius < FAR else 0)
 
 
-@kernel
-def find_seeds(packed: Packed, scratch: Scratch, first: int, second: int) -> int:
-    """List the words that two sequences share in `scratch.seeds`, and count them."""
-    words, places, slots, seeds = packed.words, packed.places, scratch.slots, scratch.seeds
-    start, size = packed.word_starts[first], packed.word_starts[first + 1] - packed.word_starts[first]
-    for word in range(size):
-        slots[words[np.uint64(start + word)] & (SLOTS - 1)] = word
-    count, last = 0, packed.lengths[second] - DNA_K
-    for word in range(packed.word_starts[second], packed.word_starts[second + 1] if size else 0):
-        # A slot that an earlier sequence filled leads to a word that differs.
-        other = np.uint64(start + min(slots[words[np.uint64(word)] & (SLOTS - 1)], size - 1))
-        here, there = np.int64(places[other]), np.int64(places[np.uint64(word)])
-        flipped, seed = (here ^ there) & 1, np.uint64(count)
-        seeds[seed, 0], seeds[seed, 2] = here >> 1, flipped
-        seeds[seed, 1] = (last - (there >> 1) if flipped else there >> 1) - (here >> 1)
-        count += words[other] == words[np.uint64(word)]
-    return count
+@inner
+def _count_words(packed: Packed, row: int) -> int:
+    return packed.word_starts[row + 1] - packed.word_starts[row]
+
+
+@inner
+def _count_unclear(metric: Metric, a: int, b: int) -> int:
+    """The letters of the two that do not count."""
+    return metric.packed.lengths[a] - metric.bases[a] + metric.packed.lengths[b] - metric.bases[b]
 
 
 class Path(NamedTuple):
@@ -182,14 +316,19 @@ class Path(NamedTuple):
 
 
 def trace(aligner: Aligner, centroids: Rows, members: Rows) -> Iterator[Path]:
-    """The local alignment of each pair, with whatever lies outside it as gaps."""
+    """The alignment of each pair, with whatever lies outside it as gaps. Two genomes get no runs."""
     scratch, lengths = aligner.scratch(), aligner.lengths.tolist()
+    longest = MAX_LENGTH_RATIO * aligner.metric.longest_barcode
     for centroid, member in zip(centroids.tolist(), members.tolist(), strict=True):
         if centroid == member:
             yield Path(False, [(lengths[member], "M")])
             continue
+        if (aligner.genomes[centroid] and aligner.genomes[member]) or max(lengths[centroid], lengths[member]) > longest:
+            yield Path(False, [])
+            continue
         found = align_pair(aligner.metric, scratch, centroid, member)
-        steps, i, j = [(found.first_start, "I"), (found.second_start, "D")], found.first_start, found.second_start
+        i, j = found.box.i, found.box.j
+        steps = [(i, "I"), (j, "D")]
         columns = found.columns
         for gap in sorted(scratch.gaps[: found.gaps].tolist()):
             position, only_centroid = divmod(gap, 2)
@@ -201,7 +340,7 @@ def trace(aligner: Aligner, centroids: Rows, members: Rows) -> Iterator[Path]:
 
 @kernel
 def align_pair(metric: Metric, scratch: Scratch, first: int, second: int) -> Hit:
-    return align(metric, scratch, first, second, find_seeds(metric.packed, scratch, first, second), np.int64(FAR))
+    return align(metric, scratch, first, second, find_seeds(metric.seeds, scratch, first, second), FAR)
 
 
 def _join_runs(steps: list[tuple[int, str]]) -> list[tuple[int, str]]:

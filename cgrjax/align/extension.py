@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.kernels import kernel
+from cgrjax.align.kernels import inner
 from cgrjax.align.packing import BLOCK, UNCLEAR, WALL
 
 MATCH, MISMATCH, GAP_OPEN, GAP_EXTEND = 2, 3, 5, 2
@@ -45,7 +45,7 @@ def make_matrix() -> Matrix:
     return Matrix(np.empty(side, np.int32), np.empty(side, np.int32), np.empty(side**2, np.uint8), np.empty(side, int))
 
 
-@kernel
+@inner
 def extend(
     text: NDArray, blocks: NDArray, matrix: Matrix, x: int, y: int, settled: int, runs: NDArray, count: int
 ) -> tuple[int, int]:
@@ -58,9 +58,9 @@ def extend(
         length, score, _ = run_gapless(blocks, x, y)
         runs[count, 0], runs[count, 1], runs[count, 2] = x, y, length
         x, y = x + length, y + length
-        i, j, gain = fill(text, matrix, x, y, np.int64(NARROW_DROP), settled)
+        i, j, gain = fill(text, matrix, x, y, NARROW_DROP, settled)
         if gain < settled:
-            i, j, gain = fill(text, matrix, x, y, np.int64(X_DROP), settled)
+            i, j, gain = fill(text, matrix, x, y, X_DROP, settled)
         count = trace_back(matrix, x, y, i, j, runs, count + 1)
         total += score + gain
         if gain < settled and max(i, j) < SIDE // 2:
@@ -69,7 +69,7 @@ def extend(
     return count, total
 
 
-@kernel
+@inner
 def run_gapless(blocks: NDArray, x: int, y: int) -> tuple[int, int, int]:
     """How far the diagonal is safe to follow and the score up to there; and the best score, one block further on."""
     length = score = best = safe_length = safe_score = 0
@@ -87,7 +87,7 @@ def run_gapless(blocks: NDArray, x: int, y: int) -> tuple[int, int, int]:
     return safe_length, safe_score, best
 
 
-@kernel
+@inner
 def fill(text: NDArray, matrix: Matrix, x: int, y: int, drop: int, settled: int) -> tuple[int, int, int]:
     """Fill the cells within `drop` of the best, until one scores `settled`. Returns the best cell and its score.
 
@@ -134,7 +134,7 @@ def fill(text: NDArray, matrix: Matrix, x: int, y: int, drop: int, settled: int)
     return best_i, best_j, best
 
 
-@kernel
+@inner
 def trace_back(matrix: Matrix, x: int, y: int, i: int, j: int, runs: NDArray, count: int) -> int:
     """Add the path into cell (i, j) to the `count` runs, and return the new count."""
     first = count
@@ -156,7 +156,7 @@ def trace_back(matrix: Matrix, x: int, y: int, i: int, j: int, runs: NDArray, co
     return count
 
 
-@kernel
+@inner
 def reverse(runs: NDArray, start: int, stop: int) -> None:
     for offset in range((stop - start) // 2):
         early, late = start + offset, stop - 1 - offset

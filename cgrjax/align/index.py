@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Aligner, Metric, Rows, may_overlap
-from cgrjax.align.kernels import kernel
+from cgrjax.align.distances import FAR, Aligner, Metric, Rows, are_genomes, may_overlap
+from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import Packed
 from cgrjax.align.words import Words
 from cgrjax.arrays import in_threads, slices
@@ -14,6 +14,8 @@ from cgrjax.arrays import in_threads, slices
 MAX_BUCKETS = 1 << 22
 BUDGET = 8192
 """Entries of the index that one look for neighbours may read."""
+BUDGET_EACH = 64
+"""For a genome, so many for each of its words."""
 SHRINK = 8
 """Each further look is among this many times fewer sequences."""
 
@@ -28,6 +30,8 @@ class Index(NamedTuple):
     """[buckets]"""
     holders: NDArray[np.int32]
     """The members of each bucket in turn, in rising order."""
+    most_words: int
+    """Of any sequence."""
 
 
 class Tally(NamedTuple):
@@ -48,12 +52,15 @@ def make_index(packed: Packed | Words, rows: Rows, distinct: int | None = None) 
     """
     entries = int((packed.word_starts[rows + 1] - packed.word_starts[rows]).sum())
     sizes = np.zeros(1 << (distinct or min(entries, MAX_BUCKETS - 1)).bit_length(), np.int32)
-    index = Index(rows, np.empty(len(sizes), np.int64), sizes, np.empty(entries, np.int32))
+    most_words = int(np.diff(packed.word_starts).max(initial=0))
+    index = Index(rows, np.empty(len(sizes), np.int64), sizes, np.empty(entries, np.int32), most_words)
     _make_room(packed, index)
     return index
 
 
-def make_tally(index: Index, most_words: int = 1 << 15) -> Tally:
+def make_tally(index: Index, most_words: int = 0) -> Tally:
+    """For queries with up to `most_words` words, or as many as any of the indexed sequences has."""
+    most_words = max(most_words, index.most_words)
     members = len(index.rows)
     return Tally(np.zeros(members, np.int32), np.empty(members + 1, np.int32), np.empty(most_words, np.int32))
 
@@ -79,7 +86,7 @@ def add_members(packed: Packed | Words, index: Index, start: int, stop: int) -> 
                 index.sizes[bucket] += 1
 
 
-@kernel
+@inner
 def count_shared(
     packed: Packed | Words, index: Index, tally: Tally, query: int, limit: int, spared: int, budget: float
 ) -> tuple[int, int]:
@@ -162,9 +169,11 @@ def _propose(
     packed = metric.packed
     for place in range(len(queries)):
         query, limit = queries[place], limits[place]
+        num_words = packed.word_starts[query + 1] - packed.word_starts[query]
+        entries = max(BUDGET, BUDGET_EACH * num_words) if are_genomes(metric, query, query) else BUDGET
         for look in range(best.shape[1]):
-            budget = BUDGET * len(index.rows) / max(limit, 1)
-            count, unread = count_shared(packed, index, tally, query, limit, np.int64(0), budget)
+            budget = entries * len(index.rows) / max(limit, 1)
+            count, unread = count_shared(packed, index, tally, query, limit, 0, budget)
             for touched in range(count):
                 member = np.int64(tally.touched[touched])
                 rank, tally.shared[member] = (tally.shared[member] << 32) | (~member & 0xFFFFFFFF), 0
@@ -173,6 +182,6 @@ def _propose(
                     for slot in range(best.shape[2]):
                         kept = best[place, look, slot]
                         best[place, look, slot], rank = max(kept, rank), min(kept, rank)
-            if 2 * unread <= packed.word_starts[query + 1] - packed.word_starts[query]:
+            if 2 * unread <= num_words:
                 break
             limit //= SHRINK

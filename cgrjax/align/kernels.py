@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 from cgrjax.runtime import cache_folder
 
@@ -51,6 +52,16 @@ def kernel(function: Callable[..., Any]) -> Any:
         f"_{_edition(Path(__file__).parent):x}_{_edition(Path(function.__code__.co_filename).parent):x}"
     )
     return compile_loop(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A part of kernels that Python never calls. Without a way in from Python, it compiles several times faster."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """The same, copied into its callers: for a thin layer over large parts, which LLVM would optimise once more."""
+    return numba.njit(error_model="numpy", _nrt=False, inline="always")(function)
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.align.extension import SIDE, Matrix, extend, make_matrix, reverse, run_gapless
-from cgrjax.align.kernels import kernel
+from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import UNCLEAR, Packed
 from cgrjax.align.words import find_slot, slot_mask
 
@@ -17,6 +17,8 @@ CHANCE = 1e-4
 """An alignment is kept if unrelated sequences would give fewer than this many as good."""
 TRIGGER = 24
 """A seed is extended with gaps if it comes within this of such a score without any."""
+SETTLED = 48
+"""The gain in score after which a path is trusted to be back on its diagonal."""
 MAX_COPIES = 32
 """The most places in the target that are tried for one word."""
 QUERY, TARGET = 0, 1
@@ -41,8 +43,9 @@ class Workspace(NamedTuple):
     matrix: Matrix
 
 
-def make_workspace(packed: Packed) -> Workspace:
-    longest, words = int(packed.lengths.max()), int(np.diff(packed.word_starts).max())
+def make_workspace(*samples: Packed) -> Workspace:
+    """For the same sequences with any of these samples of their words."""
+    longest, words = samples[0].lengths.max(), max(np.diff(packed.word_starts).max() for packed in samples)
     room = longest // 2 + 4 * SIDE
     return Workspace(
         np.empty(8 * words + 4, np.int32),
@@ -66,8 +69,18 @@ def index_target(packed: Packed, space: Workspace, target: int) -> None:
         space.later[word], space.slots[slot] = space.slots[slot], word
 
 
+@inner
+def count_held(packed: Packed, space: Workspace, query: int, target: int) -> int:
+    """How many of the query's words the target holds. It must be the one that was indexed last."""
+    words = packed.words[packed.word_starts[target] : packed.word_starts[target + 1]]
+    mask, count = slot_mask(len(words)), 0
+    for word in packed.words[packed.word_starts[query] : packed.word_starts[query + 1]]:
+        count += space.slots[find_slot(space.slots, mask, words, word)] >= 0
+    return count
+
+
 @kernel
-def find_alignments(packed: Packed, space: Workspace, query: int, target: int, k: int, settled: int) -> int:
+def find_alignments(packed: Packed, space: Workspace, query: int, target: int, settled: int) -> int:
     """Fill `space` with the local alignments, and count them. The target must be the one that was indexed last.
 
     Words that the target holds once come first, so that a repeat is aligned to the copy with the same neighbours.
@@ -91,7 +104,7 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, k
                 there = np.int64(packed.places[np.uint64(first + copy)])
                 if not (covered[QUERY, np.uint64(here >> 1)] and covered[TARGET, np.uint64(there >> 1)]):
                     x, y = packed.starts[query] + (here >> 1), packed.starts[target] + (there >> 1)
-                    x = mirror - x - k if (here ^ there) & 1 else x
+                    x = mirror - x - packed.k if (here ^ there) & 1 else x
                     gapless = run_gapless(blocks, x, y)[2] + run_gapless(blocks, mirror - x, mirror - y)[2]
                     if gapless >= least - TRIGGER and _align_seed(text, blocks, space, x, y, settled, count) >= least:
                         _mark(packed, space, query, target, count, True)
@@ -105,7 +118,7 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, k
     return count
 
 
-@kernel
+@inner
 def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int, settled: int, number: int) -> int:
     """Write the alignment through text positions x and y as the one of this number. Returns its score."""
     runs, start, mirror = space.runs, space.bounds[number], len(text)
@@ -120,7 +133,7 @@ def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int
     return left + right
 
 
-@kernel
+@inner
 def _mark(packed: Packed, space: Workspace, query: int, target: int, alignment: int, value: bool) -> None:
     """Set what an alignment spans in `space.covered`."""
     first, last, mirror = space.bounds[alignment], space.bounds[alignment + 1] - 1, len(packed.text)
@@ -133,7 +146,7 @@ def _mark(packed: Packed, space: Workspace, query: int, target: int, alignment: 
             covered[position] = value
 
 
-@kernel
+@inner
 def _sort_downwards(values: NDArray, count: int) -> None:
     """Shell's sort. Numba's own allocates, and takes a second to compile."""
     step = count
@@ -147,13 +160,15 @@ def _sort_downwards(values: NDArray, count: int) -> None:
             values[hole] = value
 
 
-@kernel
-def count_columns(packed: Packed, space: Workspace, query: int, target: int, count: int, totals: NDArray) -> None:
-    """Add to `totals` [2, 3], for the query and for the target: its matches, its columns and its aligned bases.
+@inner
+def compare_with_indexed(packed: Packed, space: Workspace, query: int, target: int) -> tuple[int, int, int, int]:
+    """The matches and the columns, both summed over the two sequences; and the aligned bases of each.
 
     Each base counts once, in the best alignment that holds it.
     """
+    count = find_alignments(packed, space, query, target, np.int64(SETTLED))
     text, runs, mirror = packed.text, space.runs, len(packed.text)
+    all_matches = columns = in_query = in_target = 0
     for side in range(2):
         origin, covered = packed.starts[target if side == TARGET else query], space.covered[side]
         for rank in space.ranks[:count]:
@@ -169,14 +184,16 @@ def count_columns(packed: Packed, space: Workspace, query: int, target: int, cou
                     own, other, gap = mirror - own - length, mirror - other - length, mirror - own
                 matches, pairs = _claim(text, covered, origin, own, other, length)
                 unpaired = _claim(text, covered, origin, gap, gap, extra)[1]
-                totals[side, 0] += matches
-                totals[side, 1] += pairs + unpaired + (lacking if pairs else 0)
-                totals[side, 2] += pairs + unpaired
+                all_matches += matches
+                columns += pairs + unpaired + (lacking if pairs else 0)
+                in_query += pairs + unpaired if side == QUERY else 0
+                in_target += pairs + unpaired if side == TARGET else 0
     for alignment in range(count):
         _mark(packed, space, query, target, alignment, False)
+    return all_matches, columns, in_query, in_target
 
 
-@kernel
+@inner
 def _claim(text: NDArray, covered: NDArray, origin: int, own: int, other: int, length: int) -> tuple[int, int]:
     """Cover a run's bases. Of those that were not covered: the matches, and the pairs of unambiguous bases."""
     matches = pairs = np.int32(0)

@@ -1,12 +1,12 @@
 """Sequences laid end to end for the kernels, with a sample of their words; and the aligners' working memory."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.words import sample_words
+from cgrjax.align.words import FULL_SHIFT, sample_words
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 BLOCK = 8
@@ -25,6 +25,7 @@ class Packed(NamedTuple):
     """n sequences and their m kept words."""
 
     protein: bool
+    k: int
     text: NDArray[np.uint8]
     """All sequences; for DNA, then the reverse complement of it all, so that `text[-1 - p]` pairs with `text[p]`."""
     blocks: NDArray[np.int64]
@@ -43,13 +44,17 @@ def pack(sequences: Sequence[Codes], protein: bool, k: int = DNA_K, thinning: in
     """`k` and `thinning` choose the words of DNA."""
     forward, starts, lengths = lay_out(sequences)
     if protein:
-        text = np.minimum(forward, len(AMINO_ACIDS))
-        words = sample_words(text, starts, PROTEIN_K, 1, protein=True)
-    else:
-        text = _with_both_strands(forward)
-        words = sample_words(forward, starts, k, thinning)
+        k, thinning = PROTEIN_K, 1
+    text = np.minimum(forward, len(AMINO_ACIDS)) if protein else _with_both_strands(forward)
+    words = sample_words(forward, starts, k, thinning, protein=protein)
     blocks: NDArray[np.int64] = np.ndarray(len(text) - BLOCK + 1, np.int64, text, strides=1)
-    return Packed(protein, text, blocks, starts, lengths, *words)
+    return Packed(protein, k, text, blocks, starts, lengths, *words)
+
+
+def with_other_words(packed: Packed, k: int, thinning: int) -> Packed:
+    """The same DNA, in the same memory."""
+    words = sample_words(packed.text[: len(packed.text) // 2], packed.starts, k, thinning, shift=FULL_SHIFT)
+    return packed._replace(k=k, word_starts=words.word_starts, words=words.words, places=words.places)
 
 
 def lay_out(sequences: Sequence[Codes]) -> tuple[Codes, NDArray[np.int64], NDArray[np.int64]]:
@@ -72,17 +77,27 @@ def _with_both_strands(forward: Codes) -> Codes:
     return text
 
 
+class Box(NamedTuple):
+    """A stretch of the first sequence, from i to before i_end, and one of the second on the strand that aligns."""
+
+    i: int
+    j: int
+    i_end: int
+    j_end: int
+
+
 class Hit(NamedTuple):
-    """The best local alignment of a first sequence with a second. Without one, all is zero."""
+    """The alignment of a first sequence with a second. Without one, the counts are zero."""
 
     matches: int
     columns: int
     gaps: int
     """Columns that hold one letter. They lead `Scratch.gaps`, in any order."""
     flipped: int
-    """1 if it is with the second's reverse complement, on which `second_start` then counts."""
-    first_start: int
-    second_start: int
+    """1 if it is with the second's reverse complement."""
+    box: Box
+    counted: int
+    """The matches and all that counts as a difference."""
     final: bool
     """False if the search was stopped, and more patience might find a better one."""
 
@@ -101,16 +116,22 @@ class Scratch(NamedTuple):
     trial: NDArray[np.int64]
     alignments: NDArray[np.int64]
     """[1]: a count of those that were computed here."""
+    stretches: NDArray[np.int64]
+    """[stretches, 4]: the boxes that a chain has yet to align."""
+    space: Any
+    """A `Workspace` for genomes, or None where there are none."""
 
 
-def make_scratch(protein: bool, longest: int) -> Scratch:
+def make_scratch(protein: bool, longest: int, space: Any = None) -> Scratch:
     room = longest + 64
     return Scratch(
         np.zeros(SLOTS, np.uint16),
-        np.empty((room, 3), np.int64),
+        np.empty((2 * room, 3), np.int64),
         np.empty(2 * room, np.int64),
         np.empty(room * (room if protein else 64), np.int32),
         np.empty(room, np.int64),
         np.empty(2 * room, np.int64),
         np.zeros(1, np.int64),
+        np.empty((room // 8, 4), np.int64),
+        space,
     )

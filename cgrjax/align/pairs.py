@@ -13,13 +13,11 @@ from numpy.typing import NDArray
 
 from cgrjax.align.extension import MATCH, MISMATCH
 from cgrjax.align.kernels import kernel
-from cgrjax.align.local import QUERY, TARGET, Workspace, count_columns, find_alignments, index_target, make_workspace
+from cgrjax.align.local import Workspace, compare_with_indexed, index_target, make_workspace
 from cgrjax.align.packing import Packed, pack
 from cgrjax.arrays import Floats, Ints, in_threads
 from cgrjax.sequences import Codes, clean_lengths
 
-SETTLED = 48
-"""The gain in score after which a path is trusted to be back on its diagonal."""
 TILE = 1 << 26
 """Bases of either side that are packed at a time."""
 SLICE = 1 << 21
@@ -126,7 +124,7 @@ def compare_pairs(queries: Sequence[Codes], targets: Sequence[Codes], query_rows
     distinct, places = np.unique(keys, return_inverse=True)
     longer, shorter = np.divmod(distinct, max(len(used), 1))
 
-    totals = np.zeros((len(distinct), 2, 3), np.int64)
+    totals = np.zeros((len(distinct), 4), np.int64)
     tiles = (np.cumsum(lengths) - lengths) // TILE
     kinds = tiles * len(SCALES) + scale_of(lengths)
     batches = kinds[longer] * (kinds.max(initial=0) + 1) + kinds[shorter]
@@ -134,27 +132,27 @@ def compare_pairs(queries: Sequence[Codes], targets: Sequence[Codes], query_rows
         own = np.flatnonzero(batches == batch)
         totals[own] = _align_batch(sequences, shorter[own], longer[own])
 
-    matches, columns, _ = totals.sum(axis=1).T
-    identity = np.divide(matches, columns, out=np.full(len(distinct), np.nan), where=columns > 0)
+    matches, columns, in_shorter, in_longer = totals[places].T
+    identity = np.divide(matches, columns, out=np.full(len(places), np.nan), where=columns > 0)
     bases = np.maximum(clean_lengths(sequences), 1)
-    query_coverage = totals[places, np.where(swap, TARGET, QUERY), 2] / bases[firsts]
-    target_coverage = totals[places, np.where(swap, QUERY, TARGET), 2] / bases[seconds]
-    return Pairs(query_rows, target_rows, identity[places], query_coverage, target_coverage)
+    query_coverage = np.where(swap, in_longer, in_shorter) / bases[firsts]
+    target_coverage = np.where(swap, in_shorter, in_longer) / bases[seconds]
+    return Pairs(query_rows, target_rows, identity, query_coverage, target_coverage)
 
 
 def _align_batch(sequences: Sequence[Codes], shorter: Ints, longer: Ints) -> NDArray[np.int64]:
-    """The totals [pairs, 2, 3] of `count_columns`, for pairs of one scale, sorted by their longer sequence."""
+    """The totals [pairs, 4] of `compare_with_indexed`, for pairs of one scale, sorted by their longer sequence."""
     used, rows = np.unique(np.append(shorter, longer), return_inverse=True)
     k, thinning = seed_words(len(sequences[shorter[0]]), len(sequences[longer[0]]))
     packed = pack([sequences[row] for row in used.tolist()], False, k, thinning)
     queries, targets = rows.reshape(2, -1)
-    totals = np.zeros((len(queries), 2, 3), np.int64)
+    totals = np.zeros((len(queries), 4), np.int64)
     thread = threading.local()
 
     def align(part: slice) -> None:
         if not hasattr(thread, "space"):
             thread.space, thread.indexed = make_workspace(packed), -1
-        _align(packed, thread.space, thread.indexed, queries[part], targets[part], k, totals[part])
+        _align(packed, thread.space, thread.indexed, queries[part], targets[part], totals[part])
         thread.indexed = int(targets[part][-1])
 
     new_target = np.diff(targets, prepend=-1) > 0
@@ -163,12 +161,10 @@ def _align_batch(sequences: Sequence[Codes], shorter: Ints, longer: Ints) -> NDA
 
 
 @kernel
-def _align(
-    packed: Packed, space: Workspace, indexed: int, queries: Ints, targets: Ints, k: int, totals: NDArray
-) -> None:
+def _align(packed: Packed, space: Workspace, indexed: int, queries: Ints, targets: Ints, totals: NDArray) -> None:
     for pair in range(len(queries)):
         if targets[pair] != indexed:
             indexed = targets[pair]
             index_target(packed, space, indexed)
-        count = find_alignments(packed, space, queries[pair], indexed, k, np.int64(SETTLED))
-        count_columns(packed, space, queries[pair], indexed, count, totals[pair])
+        own = totals[pair]
+        own[0], own[1], own[2], own[3] = compare_with_indexed(packed, space, queries[pair], indexed)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.kernels import kernel
-from cgrjax.align.packing import Hit, Packed, Scratch
+from cgrjax.align.kernels import inner
+from cgrjax.align.packing import Box, Hit, Packed, Scratch
 from cgrjax.sequences import AMINO_ACIDS
 
 GAP_OPEN, GAP_EXTEND = 12, 1
@@ -22,8 +22,10 @@ def blosum62() -> NDArray[np.int64]:
     return np.array([[matrix[a][b] for b in letters] for a in letters], np.int64)
 
 
-@kernel
-def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, scores: NDArray) -> Hit:
+@inner
+def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, scores: NDArray | None) -> Hit:
+    if scores is None:  # known when compiling, so DNA does not wait for the rest to compile
+        return Hit(0, 0, 0, 0, Box(0, 0, 0, 0), 0, True)
     text, x, y, width = packed.text, packed.starts[first], packed.starts[second], packed.lengths[second]
     moves, above, gaps_down = scratch.cells, scratch.rows, scratch.trial
     for j in range(width):
@@ -54,4 +56,4 @@ def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, sco
         else:
             scratch.gaps[gaps], open_gap = 2 * i + (move == ONLY_FIRST), move * ((cell >> move) & 1)
             gaps += 1
-    return Hit(matches, columns, gaps, 0, i, j, True)
+    return Hit(matches, columns, gaps, 0, Box(i, j, end_i, end_j), columns, True)

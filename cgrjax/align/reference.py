@@ -73,7 +73,7 @@ def _align_batch(reference: Codes, queries: list[Codes]) -> list[Projection]:
             thread.space = make_workspace(packed)
             index_target(packed, thread.space, len(queries))
         return [
-            _project(reference, queries[row], _local_pieces(packed, thread.space, row, k), thread.space.matrix)
+            _project(reference, queries[row], _local_pieces(packed, thread.space, row), thread.space.matrix)
             for row in range(part.start, part.stop)
         ]
 
@@ -81,9 +81,9 @@ def _align_batch(reference: Codes, queries: list[Codes]) -> list[Projection]:
     return [projection for part in parts for projection in part]
 
 
-def _local_pieces(packed: Packed, space: Workspace, query: int, k: int) -> Iterator[Piece]:
+def _local_pieces(packed: Packed, space: Workspace, query: int) -> Iterator[Piece]:
     """The local alignments with the last of the packed sequences, the best first."""
-    count = find_alignments(packed, space, query, len(packed.lengths) - 1, k, SETTLED)
+    count = find_alignments(packed, space, query, len(packed.lengths) - 1, SETTLED)
     mirror, start = len(packed.text), int(packed.starts[query])
     for alignment in (space.ranks[:count] & ((1 << RANK_BITS) - 1)).tolist():
         runs = space.runs[space.bounds[alignment] : space.bounds[alignment + 1]]

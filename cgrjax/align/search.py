@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.align.index import Index, Tally, add_members, count_shared, make_index, make_tally
-from cgrjax.align.kernels import kernel
+from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import lay_out
 from cgrjax.align.pairs import SCALES, Pairs, compare_pairs, ranks_within, scale_of, split_by_size
-from cgrjax.align.words import Words, find_slot, sample_words, slot_mask
+from cgrjax.align.words import FULL_SHIFT, Words, find_slot, sample_words, slot_mask
 from cgrjax.arrays import Ints, in_threads
 from cgrjax.sequences import Codes
 
@@ -101,7 +101,7 @@ def _sample_tiles(sequences: Sequence[Codes], rows: Ints, k: int, thinning: int)
     tiles = []
     for part in split_by_size(np.array([len(sequences[row]) for row in rows.tolist()]), TILE):
         text, starts, _ = lay_out([sequences[row] for row in rows[part].tolist()])
-        tiles.append((rows[part], sample_words(text, starts, k, thinning, shift=24)))  # thinning zeroes higher bits
+        tiles.append((rows[part], sample_words(text, starts, k, thinning, shift=FULL_SHIFT)))
     return tiles
 
 
@@ -169,7 +169,7 @@ def _shortlist(
         budget = np.inf if width == members else float(BUDGET + BUDGET_EACH * len(words))
         filled, unread = 0, len(words)
         while unread and filled < width // SHORTLIST + 1:
-            count, unread = count_shared(queries, index, tally, query, members, np.int64(0), budget)
+            count, unread = count_shared(queries, index, tally, query, members, 0, budget)
             budget *= 8
             filled = worst = 0
             for touched in range(count):
@@ -185,7 +185,7 @@ def _shortlist(
             _count_all_words(words, targets, held, best[:filled])
 
 
-@kernel
+@inner
 def _count_all_words(words: NDArray, targets: Words, held: NDArray, ranks: NDArray) -> None:
     """Put into `ranks` how many of each target's words the query holds, but no more than it has."""
     for word in words:

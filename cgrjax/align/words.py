@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.kernels import kernel
+from cgrjax.align.kernels import inner, kernel
 from cgrjax.arrays import in_threads, slices
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 MIXER = 0x1E3779B97F4A7C15
 """Multiplying by it mixes all the bits of a word into the highest ones."""
+FULL_SHIFT = 24
+"""Thinning keeps the products whose highest bits are zero. From here up, 32 bits vary even at a thinning of 256."""
 PIECE = 1 << 18
 """Letters that are spelled at a time, so that the buffers stay in the cache."""
 
@@ -81,7 +83,7 @@ def _spell(codes: Codes, k: int, highest: np.uint64, protein: bool, words: NDArr
     return count
 
 
-@kernel
+@inner
 def slot_mask(num_words: int) -> int:
     """One less than the size of a hash table for so many words. The size is below 8 × num_words + 4."""
     size = 2
@@ -90,7 +92,7 @@ def slot_mask(num_words: int) -> int:
     return size - 1
 
 
-@kernel
+@inner
 def find_slot(slots: NDArray, mask: int, words: NDArray, word: int) -> int:
     """The slot that holds a place of `word` in `words`, or else the free one, holding -1, where it belongs."""
     slot = word & mask

@@ -28,6 +28,7 @@ def make_model(
 ) -> Model:
     """The `saved` distinct sequences, their clusters from `numbers` [levels, distinct], and the clusters' names."""
     settings = {"identities": identities, "overlap": overlap, "protein": barcodes.protein, "names": names}
+    settings["chained"] = True
     sequences = [barcodes.distinct[row] for row in saved.tolist()]
     lengths = np.array([len(codes) for codes in sequences], np.int32)
     codes = np.concatenate(sequences)
@@ -40,7 +41,8 @@ def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assi
     identities, protein, names = (model.settings[key] for key in ("identities", "protein", "names"))
     barcodes = read_barcodes(inputs, "protein" if protein else "dna")
     saved = np.split(model.arrays["codes"], np.cumsum(model.arrays["lengths"])[:-1])
-    aligner = Aligner([*saved, *barcodes.distinct], protein=protein, overlap=model.settings["overlap"])
+    chained = model.settings.get("chained", False)  # older models were made with the best local alignment alone
+    aligner = Aligner([*saved, *barcodes.distinct], protein=protein, overlap=model.settings["overlap"], chained=chained)
     nearest, distances = find_nearest(aligner, len(saved), to_radius(min(identities)), NEIGHBOURS)
     # A copy is placed as its original, also where it ties with a fragment, or its ambiguous letters match nothing.
     originals = {codes.tobytes(): row for row, codes in enumerate(saved)}
