@@ -33,7 +33,6 @@ Rows = NDArray[np.int64]
 
 FAR = 100_000
 DISTANCE_BITS = FAR.bit_length()
-MEMO_SLOTS_EACH, MAX_MEMO_BITS = 256, 25
 WORD_SLACK = 3
 """A pair is aligned unless it shares fewer words than the weakest of links should, by this many standard deviations."""
 GENOME_SLACK = 0.5
@@ -119,7 +118,7 @@ class Aligner:
             DEFAULT_COVERAGE if coverage is None else float(coverage),
             int(words[self.genomes].min(initial=FAR)),
             blosum62() if protein else None,
-            np.zeros(1 << min((MEMO_SLOTS_EACH * len(self)).bit_length(), MAX_MEMO_BITS), np.int64),
+            np.zeros(_memo_size(len(self)), np.int64),
         )
         self.comparisons = 0
         """The pairs that an algorithm has asked about, before the word filter. The algorithms keep this count."""
@@ -162,6 +161,11 @@ class Aligner:
             counts[pair] = matches, columns or np.nan, box.i_end - box.i, box.j_end - box.j
         coverages = counts[:, 2] / self.lengths[firsts], counts[:, 3] / self.lengths[seconds]
         return Pairs(firsts, seconds, counts[:, 0] / counts[:, 1], *coverages)
+
+
+def _memo_size(num_sequences: int) -> int:
+    """256 to 512 slots for each of a few sequences, and 32 to 64 for each of very many."""
+    return 1 << max(min(256 * num_sequences, 1 << 21), 32 * num_sequences).bit_length()
 
 
 def _pack_genomes(sequences: Sequence[Codes]) -> tuple[Packed, Packed]:
