@@ -1,37 +1,44 @@
 """`cgrjax strains`: find the strains among close genomes, and say what defines them."""
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.align.mosaics import Mosaic
+from cgrjax.arrays import Ints
 from cgrjax.configs.common import DEFAULT_SEED, check_seed, choose_method
 from cgrjax.configs.strains import MAX_STRAINS, STRAIN_METHODS, Adaptive, Published, StrainMethod, Trees
 from cgrjax.errors import DataError, require
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_labels
 from cgrjax.io.metadata import MetadataSource
-from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.jobs.strains import adaptive, tables
-from cgrjax.jobs.strains.alignment import GAP, MISSING, Alignment, compare_pairs, decode_row, pack, read_rows
+from cgrjax.jobs.strains.alignment import MISSING, Alignment, compare_pairs, decode_row, pack, read_rows
 from cgrjax.jobs.strains.alleles import Alleles, Fit, Sample
-from cgrjax.jobs.strains.model import Placement, Profiles, Screening, backbone, find_strays
 from cgrjax.jobs.strains.mutations import Consensus, call_strains, list_mutations, number_columns
-from cgrjax.jobs.strains.reference import Aligned, Reference, align_all, choose_reference, line_up, source_of
-from cgrjax.jobs.strains.relatives import choose_representatives, relate_to_saved, relate_within
+from cgrjax.jobs.strains.placing import Answers, SavedStrains, backbone_as_reference
+from cgrjax.jobs.strains.profiles import Profiles, Screening, backbone, find_strays
+from cgrjax.jobs.strains.recombinants import Parents
+from cgrjax.jobs.strains.reference import NOT_ALIGNING, Aligned, align_all, choose_reference, line_up, source_of
+from cgrjax.jobs.strains.relatives import choose_representatives, relate_within
 from cgrjax.jobs.strains.report import strains_page
 from cgrjax.jobs.strains.result import NO_REFERENCE, Mutation, Placed, Strains
+from cgrjax.jobs.strains.splits import MIN_ROWS
 from cgrjax.maths.groups import number_by_size
 from cgrjax.maths.trees import neighbour_joining, upgma
 from cgrjax.report.page import write_report
-from cgrjax.results import Assignments, Relatives, Table, name_groups
+from cgrjax.results import Table
 from cgrjax.runtime import cache_compilations, log
 from cgrjax.scores import score_clusters
 from cgrjax.sequences import Codes, Sequences
+
+MAX_ROUNDS = 4
 
 
 def strains(
@@ -84,80 +91,50 @@ def strains(
     run.has_read([*rows.files, *(Path(file) for file in used_files if file)], labels)
 
     usable = _choose_rows(line_up(rows, given))
+    aligned = usable.aligned
     del rows  # unaligned sequences take more memory than their alignment
     run.lap("align")
-    aligned, sample = usable.aligned, _sample(usable.aligned.alignment, usable.rows, usable.counts)
-    fit = _fit(sample, num_clusters, config, seed)
+    found = _fit_without_recombinants(usable, num_clusters, config, seed)
     run.lap("cluster")
-
-    consensus = call_strains(sample, fit.groups)
-    profiles, placement = Profiles.fit(sample, fit.groups, fit.weights, consensus.codes, usable.backbone)
-    answers = _Answers.of(aligned, usable.screening, usable.strays)
-    answers.enter(sample.rows, placement)
-    answers.place_parts(profiles, aligned, usable.screening)
-    saved = choose_representatives(sample, fit.groups)
-    relate_within(answers.relatives, sample, fit.groups, usable.backbone)
-    answers.relate(np.setdiff1d(np.arange(len(aligned.alignment)), sample.rows), aligned.alignment, profiles, saved)
-    result = _describe(answers.finish(aligned), aligned, sample, fit, consensus, trees)
-    result = replace(result, model=_to_model(config, profiles, saved, aligned))
+    placed, saved = _answer(usable, found)
+    result = replace(_describe(placed, aligned, found, trees), model=saved.to_model(config.name))
     run.lap("describe")
     if truth:
         result = replace(result, scores=score_clusters(truth, result.answers))
         run.lap("score")
     if run.out:
         naming = {"id": result.reference, "source": aligned.reference.source if aligned.reference else None}
-        facts = {"named_against": naming, "aligned_here": len(aligned.moved), "min_entropy": fit.min_entropy}
+        facts = {"named_against": naming, "aligned_here": len(aligned.moved), "min_entropy": found.fit.min_entropy}
         with run.saving(scores=result.scores, **facts) as folder:
             result.write(folder)
             write_report(run, folder, strains_page, result, truth)
     return result
 
 
-def _to_model(config: StrainMethod, profiles: Profiles, saved: Alignment, aligned: Aligned) -> Model:
-    """New genomes are aligned to the same reference as these were, or else to the commonest bases."""
-    reference = aligned.reference
-    if reference is None or not (aligned.moved or reference.source == "file"):
-        reference = _backbone_as_reference(profiles)
-    settings = {"method": config.name, "reference": reference.name, "representatives": saved.ids}
-    return Model("strains", settings, profiles.to_arrays() | {"reference": reference.codes, "planes": saved.planes})
-
-
-def _backbone_as_reference(profiles: Profiles) -> Reference:
-    codes = np.where(profiles.backbone == MISSING, np.uint8(GAP), profiles.backbone)
-    return Reference("the strains' consensus", codes, "model")
-
-
-def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments, list[Path]]:
-    """Put new genomes, aligned or not, in saved strains. One that is unlike them all is "unassigned"."""
-    require(not per_file, "--per-file does not apply to a model of strains: give each genome as one record")
-    profiles = Profiles.from_arrays(model.arrays)
-    rows = read_rows(inputs)
-    if "reference" in model.arrays:
-        aligned = line_up(rows, Reference(model.settings["reference"], model.arrays["reference"], "model"))
-    elif isinstance(rows, Alignment) and rows.width == len(profiles.backbone):
-        aligned = Aligned(rows, None)  # a model without a reference takes rows of its width as they are
-    else:
-        aligned = align_all(rows, _backbone_as_reference(profiles))
-    alignment = aligned.alignment
-    screening = Screening.of(alignment, profiles.backbone)
-    answers = _Answers.of(aligned, screening)
-    whole = np.flatnonzero(screening.whole)
-    answers.enter(whole, profiles.place(alignment, whole), keep_far=False)
-    answers.place_parts(profiles, aligned, screening)
-    if "planes" in model.arrays:
-        saved = Alignment(model.settings["representatives"], planes=model.arrays["planes"], width=alignment.width)
-        answers.relate(np.arange(len(alignment)), alignment, profiles, saved)
-    return answers.finish(aligned), rows.files
-
-
 class _Usable(NamedTuple):
     aligned: Aligned
     rows: Ints
-    """Those that strains are made from, in the order of their content."""
-    counts: Any
+    """Those that are whole and line up with others, in the order of their content."""
+    counts: NDArray[np.int32]
+    """[6, columns], of those rows."""
     backbone: Codes
     screening: Screening
     strays: Ints
+
+    def sample(self, without: Ints) -> Sample:
+        alignment = self.aligned.alignment
+        rows = self.rows[~np.isin(self.rows, without)]
+        counts = self.counts - alignment.count(without)
+        alleles = Alleles.choose(counts)
+        return Sample(alignment, rows, counts, alleles, alleles.states(alignment, rows))
+
+
+class _Found(NamedTuple):
+    sample: Sample
+    fit: Fit
+    consensus: Consensus
+    parents: Parents
+    recombinants: dict[int, Mosaic]
 
 
 def _choose_rows(aligned: Aligned) -> _Usable:
@@ -177,14 +154,38 @@ def _choose_rows(aligned: Aligned) -> _Usable:
         return _choose_rows(align_all(alignment, aligned.reference))  # too remote for shared words to show a shift
     if not aligned.moved and (ambiguous := counts[MISSING].sum()):
         log.info(f"Took {ambiguous:,} cells with N or another ambiguity code as missing.")
+    if remote := sum(note.startswith(NOT_ALIGNING) for note in aligned.failures.values()):
+        log.warning(f"{remote:,} of the sequences are too remote to align; `cgrjax cluster` needs no alignment.")
     rows = rows[~np.isin(rows, strays)]
     counts -= alignment.count(np.setdiff1d(order, rows))
     return _Usable(aligned, rows, counts, typical, screening, strays)
 
 
-def _sample(alignment: Alignment, rows: Ints, counts: Any) -> Sample:
-    alleles = Alleles.choose(counts)
-    return Sample(alignment, rows, counts, alleles, alleles.states(alignment, rows))
+def _fit_without_recombinants(usable: _Usable, num_clusters: int | None, config: StrainMethod, seed: int) -> _Found:
+    """Recombinants draw their parents' strains together, or use up clusters. So they are taken out, round by round.
+
+    A lineage of them that was given a strain of its own keeps it. The published methods take one round.
+    """
+    alignment = usable.aligned.alignment
+    positions = number_columns(usable.aligned.reference, alignment.width)
+    left_out = np.zeros(0, np.intp)
+    for number in range(1 if isinstance(config, Published) else MAX_ROUNDS):
+        sample = usable.sample(left_out)
+        try:
+            fit = _fit(sample, num_clusters, config, seed)
+        except DataError:
+            if not number:
+                raise
+            break  # without them, too few rows are distinct for the count
+        consensus = call_strains(sample, fit.groups)
+        parents = Parents.of(consensus, positions)
+        found = _Found(sample, fit, consensus, parents, parents.find_recombinants(alignment, usable.rows))
+        lineages = np.setdiff1d(np.flatnonzero(np.bincount(fit.groups) >= MIN_ROWS), parents.strains)
+        staying = sample.rows[np.isin(fit.groups, lineages)]
+        left_out = np.setdiff1d(np.array(list(found.recombinants), np.intp), staying)
+        if not np.isin(left_out, sample.rows).any() or len(left_out) == len(usable.rows):
+            break
+    return found
 
 
 def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: int) -> Fit:
@@ -200,54 +201,28 @@ def _fit(sample: Sample, num_clusters: int | None, config: StrainMethod, seed: i
     return fit._replace(groups=number_by_size(fit.groups)[fit.groups] - 1)
 
 
-class _Answers(NamedTuple):
-    """For every row, while they are filled in."""
+def _answer(usable: _Usable, found: _Found) -> tuple[Placed, SavedStrains]:
+    """The rows that the strains were made from keep theirs. The others are placed as new ones would be."""
+    aligned, sample, groups = usable.aligned, found.sample, found.fit.groups
+    profiles, placement = Profiles.fit(sample, groups, found.fit.weights, found.consensus.codes, usable.backbone)
+    reference = aligned.reference
+    if reference is None or not (aligned.moved or reference.source == "file"):
+        reference = backbone_as_reference(usable.backbone)
+    saved = SavedStrains(profiles, reference, found.parents, choose_representatives(sample, groups))
 
-    groups: Ints
-    confidence: Floats
-    notes: list[str]
-    relatives: Relatives
-
-    @classmethod
-    def of(cls, aligned: Aligned, screening: Screening, strays: Ints | None = None) -> "_Answers":
-        """All unassigned, with a note for each row that is not whole or lines up with no other."""
-        total = len(aligned.alignment)
-        notes = [""] * total
-        for row in np.flatnonzero(~screening.whole).tolist():
-            notes[row] = aligned.failures.get(row) or f"mostly missing: {screening.extent(row)}"
-        for row in [] if strays is None else strays.tolist():
-            notes[row] = "lines up with no other row"
-        return cls(np.full(total, -1), np.zeros(total), notes, Relatives.none(total))
-
-    def enter(self, rows: Ints, placement: Placement, *, keep_far: bool = True) -> None:
-        self.groups[rows] = placement.groups if keep_far else np.where(placement.far, -1, placement.groups)
-        self.confidence[rows] = placement.confidence
-        for row, note in zip(rows.tolist(), placement.notes, strict=True):
-            self.notes[row] = note
-
-    def place_parts(self, profiles: Profiles, aligned: Aligned, screening: Screening) -> None:
-        """A part of a genome is too short to shape a strain, but may well tell which one it is from."""
-        rows = np.array([row for row in aligned.well_read if 0 < screening.shares[row] < 0.5], np.intp)
-        self.enter(rows, profiles.place(aligned.alignment, rows, partial=True), keep_far=False)
-        for row in rows.tolist():
-            self.add_note(row, f"partial: {screening.extent(row)}")
-
-    def add_note(self, row: int, note: str) -> None:
-        self.notes[row] = "; ".join(filter(None, [note, self.notes[row]]))
-
-    def relate(self, rows: Ints, alignment: Alignment, profiles: Profiles, saved: Alignment) -> None:
-        relate_to_saved(self.relatives, alignment, rows, saved, profiles.alleles, profiles.backbone)
-
-    def finish(self, aligned: Aligned) -> Placed:
-        names = name_groups(self.groups, np.arange(self.groups.max() + 1) + 1)
-        alignment = aligned.alignment if aligned.moved else None
-        ids = aligned.alignment.ids
-        return Placed(ids, names, self.confidence, self.notes, relatives=self.relatives, alignment=alignment)
+    answers = Answers(aligned, usable.screening)
+    answers.place(saved, np.setdiff1d(np.arange(len(aligned.alignment)), np.append(sample.rows, usable.strays)))
+    answers.enter(sample.rows, placement, keep_far=True)
+    answers.mark_recombinants(found.recombinants, found.parents)
+    relate_within(answers.relatives, sample, groups, usable.backbone)
+    for row in usable.strays.tolist():
+        answers.notes[row] = "lines up with no other row"
+    return answers.finish(), saved
 
 
-def _describe(
-    placed: Placed, aligned: Aligned, sample: Sample, fit: Fit, consensus: Consensus, trees: Trees
-) -> Strains:
+def _describe(placed: Placed, aligned: Aligned, found: _Found, trees: Trees) -> Strains:
+    sample, fit, consensus = found.sample, found.fit, found.consensus
+    sizes = Counter(placed.answers)
     reference = aligned.reference.name if aligned.reference else NO_REFERENCE
     mutations = list_mutations(sample, fit.groups, consensus, aligned)
     names = [str(group + 1) for group in range(len(consensus.codes))]
@@ -257,7 +232,7 @@ def _describe(
     distances = tables.row_distances(sample, sample.rows[leaves])
     build = upgma if trees.tree == "upgma" else neighbour_joining
     described = {
-        "strains": tables.summary_table(np.bincount(fit.groups), mutations, reference),
+        "strains": tables.summary_table([sizes[name] for name in names], mutations, reference),
         "mutations": Table(Mutation._fields, mutations),
         "distances": tables.square_table("cluster", names, between),
         "sequence_distances": tables.square_table("sequence_id", ids, distances.round().astype(int)),

@@ -41,6 +41,7 @@ CANDIDATES = 64
 """The rows that a central one is chosen from."""
 MIN_ALIGNED = 0.5
 """The share of a sequence, or of a shorter reference, that must align."""
+NOT_ALIGNING = "does not align"
 BATCH_BASES = 1 << 25
 
 
@@ -235,34 +236,31 @@ def _realign(alignment: Alignment, rows: Ints, guide: Codes, reference: Referenc
 
 
 def _align(sequences: Sequences, reference: Reference) -> Aligned:
+    """Give each sequence the reference's columns. One that does not align becomes a row of gaps."""
     from cgrjax.align import reference as aligner  # loads Numba, which aligned input does without
 
-    columns, bases = np.flatnonzero(reference.codes != GAP), reference.bases
+    bases = reference.bases
+    columns = np.flatnonzero(reference.codes != GAP)
     as_cells = bytes(GAP if code == aligner.GAP else min(code, MISSING) for code in range(256))
-    blank = pack(np.full(len(reference.codes), GAP, np.uint8))
-    planes = np.repeat(blank[None], len(sequences), axis=0)
-    alignment = Alignment(
-        sequences.ids, sequences.descriptions, sequences.files, planes=planes, width=len(reference.codes)
-    )
-    result = Aligned(alignment, reference)
+    cells = np.full(len(reference.codes), GAP, np.uint8)
+    planes = np.repeat(pack(cells)[None], len(sequences), axis=0)
+    origin = sequences.ids, sequences.descriptions, sequences.files
+    result = Aligned(Alignment(*origin, planes=planes, width=len(cells)), reference)
     for rows in chunks(range(len(sequences)), BATCH_BASES // len(bases) + 1):
         for row, found in zip(rows, aligner.align_to(bases, [sequences.codes[row] for row in rows]), strict=True):
             codes = sequences.codes[row]
-            cells = np.frombuffer(found.bases.tobytes().translate(as_cells), np.uint8)
             read = int(np.count_nonzero(codes < 4))
-            share = np.count_nonzero(cells < 4) / max(min(read, len(bases)), 1)
+            share = np.count_nonzero(found.bases < 4) / max(min(read, len(bases)), 1)
             if share < MIN_ALIGNED:
-                result.failures[row] = why_unusable(codes) or f"does not align to {reference.name}: {share:.0%} does"
+                note = f"{NOT_ALIGNING} to {reference.name}: only {int(100 * share)} % does"
+                result.failures[row] = why_unusable(codes) or note
                 continue
-            laid_out = np.full(alignment.width, GAP, np.uint8)
-            laid_out[columns] = cells
-            planes[row] = pack(laid_out)
+            cells[columns] = np.frombuffer(found.bases.tobytes().translate(as_cells), np.uint8)
+            planes[row] = pack(cells)
             result.moved.append(row)
             if 2 * read >= len(codes):
                 result.well_read.append(row)
-            if found.insertions:
-                result.insertions[row] = [
-                    (int(columns[place - 1]), decode_row(np.minimum(added, MISSING)))
-                    for place, added in found.insertions
-                ]
+            for place, added in found.insertions:
+                letters = decode_row(np.minimum(added, MISSING))
+                result.insertions.setdefault(row, []).append((int(columns[place - 1]), letters))
     return result

@@ -40,7 +40,7 @@ def square_table(corner: str, names: Sequence[str], values: Floats) -> Table:
     return Table((corner, *names), [(name, *row) for name, row in zip(names, values.tolist(), strict=True)])
 
 
-def summary_table(sizes: Ints, mutations: list[Mutation], reference: str) -> Table:
+def summary_table(sizes: list[int], mutations: list[Mutation], reference: str) -> Table:
     by_strain: list[list[Mutation]] = [[] for _ in sizes]
     for found in mutations:
         by_strain[found.cluster - 1].append(found)
@@ -51,9 +51,7 @@ def summary_table(sizes: Ints, mutations: list[Mutation], reference: str) -> Tab
         defining_effects = _amino_acids(defining)
         other_effects = [name for name in _amino_acids(others) if name not in defining_effects]
         lists = [found.mutation for found in defining], [found.mutation for found in others]
-        rows.append(
-            (group + 1, int(sizes[group]), *map(",".join, (*lists, defining_effects, other_effects)), reference)
-        )
+        rows.append((group + 1, sizes[group], *map(",".join, (*lists, defining_effects, other_effects)), reference))
     kinds = "defining_mutations", "other_mutations", "defining_amino_acids", "other_amino_acids"
     return Table(("cluster", "size", *kinds, "reference"), rows)
 

@@ -1,4 +1,4 @@
-"""Saved strains, and the rules for a row that is mostly missing, lines up with no other, or fits no strain."""
+"""Strains as allele frequencies, and the rules for a row that is mostly missing, or unlike the others."""
 
 from typing import NamedTuple
 
