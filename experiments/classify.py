@@ -1,9 +1,11 @@
-"""Accuracy, calibration, speed and memory of the classifiers, beside their peers. Needs vsearch for two jobs.
+"""Accuracy, calibration, speed and memory of the classifiers, beside their peers. Needs vsearch for three jobs.
 
-python experiments/classify.py DATA {accuracy,absent,single,genus,queries,mixture,memory,classes} [--method NAME]
+python experiments/classify.py DATA {accuracy,absent,single,genus,reads,queries,references,mixture,memory,classes}
 """
 
 import argparse
+import operator
+import re
 import tempfile
 import time
 import warnings
@@ -14,7 +16,10 @@ import numpy as np
 from common import CGRJAX, load_set, measure, print_table
 
 import cgrjax
+from cgrjax.configs.classify import Signature
+from cgrjax.configs.common import Labels
 from cgrjax.configs.features import Supervectors
+from cgrjax.io.labels import read_lineages
 from cgrjax.io.text import write_fasta
 from cgrjax.jobs.classify.result import calibration_error
 from cgrjax.jobs.classify.validation import draw_folds
@@ -25,6 +30,11 @@ from cgrjax.sequences import decode
 GENOME_SETS = ("protists", "fungi", "insects", "mammals", "primates", "cyprinid_genera")
 REPEATS = 3
 MOST_TURNS = 8
+V4 = re.compile("GTG[CT]CAGC[AC]GCCGCGGTAA(.{230,280}?)ATTAGA[AT]ACCC[CGT].GTAGTCC")
+"""What lies between the primers 515F and 806R."""
+SPECIES_SIZE = 4
+SINTAX = ["vsearch", "--sintax", "queries.fasta", "--db", "references.fasta", "--tabbedout", "sintax.tsv"]
+SINTAX += ["--randseed", 1, "--threads", count_cores()]
 
 
 def accuracy(args):
@@ -106,8 +116,7 @@ def prepare(folder, references, queries):
     write_fasta(folder / "references.fasta", references.items())
     write_fasta(folder / "queries.fasta", enumerate(map(decode, queries)))
     measure(*CGRJAX, "train", "references.fasta", "--labels-from", "header", "--out", "model", "--force", cwd=folder)
-    sintax = "vsearch --sintax queries.fasta --db references.fasta --tabbedout sintax.tsv --randseed 1 --threads"
-    return [*sintax.split(), count_cores()], [*CGRJAX, "predict", "model", "queries.fasta", "--force"]
+    return SINTAX, [*CGRJAX, "predict", "model", "queries.fasta", "--force"]
 
 
 def genus(args):
@@ -129,6 +138,97 @@ def genus(args):
         ("Tool", f"Errors in {known.sum():,}", "Accuracy", "Calibration error"),
         ((tool, (~r[known]).sum(), 100 * r[known].mean(), 100 * calibration_error(c, r)) for tool, r, c in results),
     )
+
+
+def rrna_lineages(data):
+    """The 16S genes, and the lineage of each from its domain to its genus."""
+    sequences = load_set(data, "rrna16s")[0]
+    paths = read_lineages(data / "rrna16s.tsv", sequences).paths
+    return sequences.codes, [("Archaea" if "archaeota" in path[0] else "Bacteria", *path) for path in paths]
+
+
+def marked(path, mark, between):
+    return between.join(f"{rank}{mark}{name}" for rank, name in zip("dpcofg", path, strict=True))
+
+
+HEADER_FORMS = {
+    "SINTAX": lambda row, path: f"r{row};tax={marked(path, ':', ',')};".replace(" ", "_"),
+    "SILVA": lambda row, path: f"r{row} {';'.join(path)};uncultured bacterium",
+    "RDP": lambda row, path: f"r{row}\tRoot;" + ";".join(f'"{name}"' for name in path),
+    "GTDB": lambda row, path: f"r{row} {marked(path, '__', ';')};s__ [location=1..1500]",
+    "UNITE": lambda row, path: f"X_sp|r{row}|SH1.09FU|reps|{marked(path, '__', ';')};s__X_sp".replace(" ", "_"),
+    "DADA2": lambda row, path: ";".join(path) + ";",
+}
+
+
+def reads(args):
+    """The genus of V4 reads against whole genes, in four folds. The first is also run in each other lineage form.
+
+    Both tools give their best guess, and then each its answers at its usual cutoff. Reads whose genus the references
+    lack count only in the last column.
+    """
+    codes, paths = rrna_lineages(args.data)
+    genera = np.array([path[-1].replace(" ", "_") for path in paths])
+    folds = draw_folds(codes, np.unique(genera, return_inverse=True)[1], 4, 0)
+    cut = {row: found[1] for row, own in enumerate(codes) if genera[row] and (found := V4.search(decode(own)))}
+    fasta, answers = args.folder / "references.fasta", []
+
+    def name_reads(form, known, queries):
+        write_fasta(fasta, ((HEADER_FORMS[form](row, paths[row]), decode(codes[row])) for row in known))
+        model = cgrjax.train(fasta, Labels(labels_from="header"), method=Signature(certain=0))
+        ranks = cgrjax.predict(model, queries).tables["ranks"]
+        return [(row["genus"].replace(" ", "_"), row["genus_confidence"] or 0) for row in ranks]
+
+    for fold in range(4):
+        known, queries = np.flatnonzero(folds != fold), {row: cut[row] for row in cut if folds[row] == fold}
+        ours = name_reads("SINTAX", known, queries)
+        write_fasta(args.folder / "queries.fasta", queries.items())
+        measure(*SINTAX, cwd=args.folder)
+        theirs = dict(line.split("\t")[:2] for line in (args.folder / "sintax.tsv").read_text().splitlines())
+        for row, (name, confidence) in zip(queries, ours, strict=True):
+            guess = re.search(r"g:(.*)\((.*)\)$", theirs[str(row)]) or ("", "", 0)
+            both = guess[1] == genera[row], float(guess[2]), name == genera[row], confidence
+            answers.append((genera[row] in genera[known], *both))
+        for form in list(HEADER_FORMS)[1:] if fold == 0 else ():
+            changed = sum(map(operator.ne, name_reads(form, known, queries), ours))
+            print(f"{form}: {changed} of {len(ours):,} answers or confidences differ from those in SINTAX's form")
+    present, *columns = map(np.array, zip(*answers, strict=True))
+
+    def row(tool, cutoff, right, confidence):
+        named = confidence >= cutoff
+        counts = ~right & present, named & right, named & ~right & present, named & ~present
+        return tool, cutoff, *(int(own.sum()) for own in counts)
+
+    rows = [row("vsearch --sintax", cutoff, *columns[:2]) for cutoff in (0.7, 0.8)]
+    rows += [row("cgrjax", cutoff, *columns[2:]) for cutoff in (0.7, 0.8)]
+    guesses, absent = f"Wrong guesses in {present.sum():,}", f"Named of {(~present).sum()} absent"
+    print_table(("Tool", "Cutoff", guesses, "Named rightly", "Named wrongly", absent), rows)
+
+
+def references(args):
+    """Train on ever more simulated genes of 16S, with seven ranks.
+
+    Each species differs from a real gene at 2 % of its sites, and each of its members from it at up to 1 %.
+    """
+    codes, paths = rrna_lineages(args.data)
+    rng = np.random.default_rng(0)
+
+    def changed(own, share):
+        return np.where((rng.random(len(own)) < share) & (own < 4), own ^ rng.integers(1, 4, len(own), np.uint8), own)
+
+    def records(count):
+        for species, source in enumerate(rng.integers(len(codes), size=count // SPECIES_SIZE)):
+            founder, path = changed(codes[source], 0.02), paths[source]
+            for member in range(SPECIES_SIZE):
+                header = f"r{species}.{member} {';'.join(path)};{path[-1]} s{species}"
+                yield header, decode(changed(founder, 0.01 * rng.random()))
+
+    def row(count):
+        write_fasta(args.folder / "references.fasta", records(count))
+        words = "train", "references.fasta", "--labels-from", "header", "--force"
+        return count, *measure(*CGRJAX, *words, cwd=args.folder)
+
+    print_table(("References", "Seconds", "Peak GB"), map(row, args.counts), digits=2)
 
 
 def queries(args):
@@ -199,7 +299,8 @@ def classes(args):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (accuracy, absent, single, genus, queries, mixture, memory, classes)}
+    every = accuracy, absent, single, genus, reads, queries, references, mixture, memory, classes
+    jobs = {job.__name__: job for job in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
@@ -208,6 +309,7 @@ if __name__ == "__main__":
     parser.add_argument("--part", type=float, default=1, help="for absent and single: the share of a query to keep")
     parser.add_argument("--identity", type=float, help="for accuracy: also keep sequences so alike in one fold")
     parser.add_argument("--length", type=int, default=100_000, help="for memory and classes: the bases in a genome")
+    parser.add_argument("--counts", type=int, nargs="+", default=[20_000, 80_000, 400_000], help="for references")
     cgrjax.use_cores()
     with tempfile.TemporaryDirectory() as scratch:
         arguments = parser.parse_args(namespace=argparse.Namespace(folder=Path(scratch)))

@@ -1,5 +1,7 @@
 """The classifiers' kernels, each against a slow and obvious twin."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from cgrjax.align.words import spell_words
 from cgrjax.configs.classify import CLASSIFIER_NAMES
 from cgrjax.jobs.classify import index
 from cgrjax.jobs.classify.calibrating import fit_logistic
@@ -33,18 +36,21 @@ def word_set(codes):
     return {min(decode(word), decode(reverse_complement(word))) for word in words if word.max() < 4}
 
 
-def search(references, queries, hidden, groups):
-    known, asked = (index.pack([index.spell_words(codes, index.K) for codes in own]) for own in (references, queries))
-    return index.search(index.build_index(*known), *asked, np.array(hidden), groups)
+def search(references, queries, hidden, groups, *, trim=False):
+    bases, bounds = index.pack(references)
+    known = index.build_index(index.Texts(bases, bounds[:-1], bounds[1:]))
+    asked = index.pack([spell_words(codes, index.K)[0] for codes in queries])
+    return index.search(known, *asked, np.array(hidden), groups, index.find_sole_groups(known, groups), trim=trim)
 
 
-@given(st.integers(0, 1000), st.integers(1, 20))
-def test_the_index_weighs_shared_words_as_sets_do(seed, n):
+@given(st.integers(0, 1000), st.integers(1, 20), st.sampled_from([0, 10_000]))
+def test_the_index_weighs_shared_words_as_sets_do(seed, n, kept_words):
     rng = np.random.default_rng(seed)
     founder = rng.integers(4, size=90, dtype=np.uint8)
     query, *references = (mutated(rng, founder, 0.05)[rng.integers(30) :] for _ in range(n + 1))
     query[20], references[0] = 4, reverse_complement(references[0])
-    found, shared = search(references, [query, query], hidden=[-1, 0], groups=np.arange(n) % 3)
+    with mock.patch.object(index, "MOST_KEPT_WORDS", kept_words):
+        found, shared = search(references, [query, query], hidden=[-1, 0], groups=np.arange(n) % 3)
     sets = list(map(word_set, references))
 
     def weight(words):
@@ -59,6 +65,27 @@ def test_the_index_weighs_shared_words_as_sets_do(seed, n):
     assert not any(row % 3 == 0 for row in found[1] if row >= 0)
 
 
+def test_the_index_reaches_holders_that_lie_far_apart():
+    rng = np.random.default_rng(0)
+    query, other = rng.integers(4, size=(2, 12), dtype=np.uint8)
+    holders = [3, 3 + index.LONGEST_STEP, 4 + 3 * index.LONGEST_STEP]
+    references = [query if row in holders else other for row in range(holders[-1] + 1)]
+    groups = np.arange(len(references))
+    found, _ = search(references, [query, query], hidden=[-1, 3], groups=groups)
+    assert [row[row >= 0].tolist() for row in found] == [holders, holders[1:]]
+
+
+def test_trimmed_references_weigh_as_their_covered_stretches_do():
+    rng = np.random.default_rng(0)
+    gene = rng.integers(4, size=1000, dtype=np.uint8)
+    read = gene[300:550]
+    joined_pair = np.concatenate([gene[300:400], np.full(10, 4, np.uint8), gene[600:700]])
+    references = [gene, reverse_complement(gene[100:])]
+    _, shared = search(references, [read, joined_pair], hidden=[-1, -1], groups=np.arange(2), trim=True)
+    words = np.round(shared[:, [0, 0, 0], [0, 1, -1]] / np.log(2))
+    np.testing.assert_allclose(words, [[240, 240, 240], [390, 390, 180]], atol=2)
+
+
 @pytest.mark.parametrize("num_hidden", [1, 4])
 def test_hiding_genomes_equals_fitting_without_them(genomes, num_hidden):
     codes = list(map(encode, genomes.sequences.values()))[:12]
@@ -67,8 +94,9 @@ def test_hiding_genomes_equals_fitting_without_them(genomes, num_hidden):
     expected = twin.match([codes[0], fragment])
     (of_fragment,) = library.match_without([fragment], [Hidden(np.array([0]), groups)])
     for found, row in ((library.match_own(codes, groups), 0), (of_fragment, 1)):
-        for values, wanted in zip(found, expected, strict=True):
+        for values, wanted in zip(found[:-1], expected[:-1], strict=True):
             np.testing.assert_allclose(values[0], wanted[row], atol=2e-3)
+        assert found.relatives[0, 0] == expected.relatives[row, 0] + num_hidden
 
 
 def blobs(num_classes):

@@ -40,7 +40,7 @@ def spell_words(codes: Codes, k: int, thinning: int = 1, *, protein: bool = Fals
     words, places = np.empty(len(codes) + 1, np.int64), np.empty(len(codes) + 1, np.int64)
     readonly = codes.view()
     readonly.flags.writeable = False  # or the kernel is compiled once for each kind of array
-    count = _spell(readonly, k, np.uint64((2**64 - 1) // thinning), protein, words, places)
+    count = spell_into(readonly, k, np.uint64((2**64 - 1) // thinning), protein, words, places)
     return words[:count], places[:count]
 
 
@@ -67,7 +67,7 @@ def sample_words(
 
 
 @kernel
-def _spell(codes: Codes, k: int, highest: np.uint64, protein: bool, words: NDArray, places: NDArray) -> int:
+def spell_into(codes: Codes, k: int, highest: np.uint64, protein: bool, words: NDArray, places: NDArray) -> int:
     bits, letters = (5, len(AMINO_ACIDS)) if protein else (2, 4)
     mask, top = (1 << bits * k) - 1, 2 * (k - 1)
     forward = backward = clean = count = 0

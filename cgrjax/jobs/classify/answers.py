@@ -1,6 +1,6 @@
 """From verdicts to answers: the lowest rank that is certain, its name, a note, and the tables of lineages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -121,20 +121,15 @@ def explain_answers(answers: Answers, taxonomy: Taxonomy, certain: float) -> lis
 
 
 def as_assignments(
-    ids: list[str],
-    notes: Sequence[str],
-    parts: Iterable[tuple[Sequence[int], Answers]],
-    taxonomy: Taxonomy,
-    certain: float,
+    ids: list[str], notes: Sequence[str], rows: Sequence[int], answers: Answers, taxonomy: Taxonomy, certain: float
 ) -> Assignments:
-    """Each part holds the answers for some rows of the input. The other rows are unassigned, and keep their notes."""
+    """`answers` are for these rows of the input, and add to their notes. The other rows are unassigned."""
     result = Assignments(ids, [UNASSIGNED] * len(ids), np.zeros(len(ids)), list(notes), "label")
-    for rows, answers in parts:
-        result.confidence[list(rows)] = answers.confidence
-        texts = name_answers(answers, taxonomy), explain_answers(answers, taxonomy, certain)
-        for row, name, note in zip(rows, *texts, strict=True):
-            result.answers[row] = name
-            result.notes[row] = "; ".join(filter(None, [notes[row], note]))
+    result.confidence[list(rows)] = answers.confidence
+    texts = name_answers(answers, taxonomy), explain_answers(answers, taxonomy, certain)
+    for row, name, note in zip(rows, *texts, strict=True):
+        result.answers[row] = name
+        result.notes[row] = "; ".join(filter(None, [notes[row], note]))
     return result
 
 

@@ -1,6 +1,7 @@
 """Learning how far to trust a match, from references and their fragments that are held out, and from decoys."""
 
 from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from cgrjax.jobs.classify.confidence import Calibration, class_distances, sigmoi
 from cgrjax.jobs.classify.matches import Matches
 from cgrjax.maths.groups import count_subgroups
 from cgrjax.maths.novelty import FEW_MEMBERS, Placed, fit_radii
-from cgrjax.sequences import MIN_LENGTH, Codes, clean_lengths
+from cgrjax.sequences import MIN_LENGTH, Codes, canonical, clean_lengths
 
 MAX_LENGTHS = 5
 NUM_PROBES, NUM_DECOYS, PROBE_BASES = 224, 32, 16_000_000
@@ -46,8 +47,13 @@ def calibrate(
     classes: Ints,
     copies: Ints,
     taxa: Ints,
+    *,
+    stranded: bool,
 ) -> Calibration:
-    """`held_out` matches each whole reference without its group in `copies` [n]."""
+    """`held_out` matches each whole reference without its group in `copies` [n].
+
+    Unless the method is `stranded`, the strand of a reference does not decide which fragments are cut from it.
+    """
     longest = max(np.median([len(codes) for codes in sequences]), MIN_LENGTH + 1)
     lengths = np.geomspace(MIN_LENGTH, longest, min(int(np.log(longest / MIN_LENGTH) / np.log(3)) + 2, MAX_LENGTHS))
     fits = []
@@ -55,9 +61,10 @@ def calibrate(
         whole = length == round(longest)
         count = int(np.clip(PROBE_BASES // length, NUM_DECOYS, NUM_PROBES))
         rows = np.resize(rng.permutation(len(sequences)), min(count, len(sequences) * (1 if whole else 4)))
-        probes = [sequences[row] if whole else _fragment(rng, sequences[row], length) for row in rows.tolist()]
-        decoy_rows = np.resize(rows, count * NUM_DECOYS // NUM_PROBES)
-        decoys = [rng.permutation(_fragment(rng, sequences[row], length)) for row in decoy_rows.tolist()]
+        sources = [sequences[row] if stranded else canonical(sequences[row]) for row in rows.tolist()]
+        probes = sources if whole else [_fragment(rng, codes, length) for codes in sources]
+        decoy_sources = islice(cycle(sources), count * NUM_DECOYS // NUM_PROBES)
+        decoys = [rng.permutation(_fragment(rng, codes, length)) for codes in decoy_sources]
         found = match(probes + decoys, np.concatenate([rows, np.full(len(decoys), -1)]))
         trials = [Trial(matches.take(slice(len(rows))), rows) for matches in found]
         if whole:

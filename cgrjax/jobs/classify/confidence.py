@@ -1,12 +1,13 @@
 """How far to trust a match: the chance that it is the best known class, and whether the query belongs to any."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.jobs.classify.matches import Matches, group_totals
+from cgrjax.jobs.classify.matches import NUM_RIVALS, Matches, group_totals
 from cgrjax.maths.novelty import membership
 
 STEEPEST_LEAD = 24.0
@@ -32,11 +33,32 @@ class Verdicts(NamedTuple):
     """[n]: whether it lies so far outside that the class is no answer, even an uncertain one."""
     familiar: np.ndarray
     """[n]: whether the query is nearer to a reference than chance explains."""
+    relatives: Ints
+    """As in `Matches`."""
+
+    def with_references(self, rows: Ints) -> "Verdicts":
+        """With each reference known by its number in `rows`."""
+        return self._replace(relatives=np.append(rows, -1)[self.relatives])
 
     @classmethod
     def of_nothing(cls, num_ranks: int) -> "Verdicts":
         numbers, flags = np.empty(0, np.intp), np.empty(0, bool)
-        return cls(numbers, numbers, np.empty((0, num_ranks)), np.empty(0), flags, flags)
+        return cls(
+            numbers,
+            numbers,
+            np.empty((0, num_ranks)),
+            np.empty(0),
+            flags,
+            flags,
+            np.empty((0, 1 + NUM_RIVALS), np.intp),
+        )
+
+    @classmethod
+    def join(cls, parts: Iterable["Verdicts"]) -> "Verdicts":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Ints) -> "Verdicts":
+        return self._make(values[rows] for values in self)
 
 
 class Calibration(NamedTuple):
@@ -73,7 +95,7 @@ class Calibration(NamedTuple):
         # So many right answers cannot show that errors are rarer than this.
         confidence = np.minimum(confidence, 1 - 1 / (self.num_members + PRIOR_MEMBERS))
         outside = memberships[:, 0] < self.least_membership
-        return Verdicts(best, rivals, confidence, memberships[:, 0], outside, inside > 0)
+        return Verdicts(best, rivals, confidence, memberships[:, 0], outside, inside > 0, matches.relatives)
 
     def _memberships(self, matches: Matches, best: Ints, blend: Floats, taxa: Ints) -> Floats:
         """[n, ranks], where `blend` [lengths, n] weighs the fits for each query."""

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from cgrjax.arrays import Ints, slices
 from cgrjax.jobs.classify.index import LONG_K, Array, hash_words
 from cgrjax.maths.groups import count_subgroups, intersect
+from cgrjax.runtime import progress
 from cgrjax.sequences import Codes, merge_repeats
 
 MOST_DIVERGENCE = 0.005
@@ -19,7 +20,10 @@ SHARE_OF_TYPICAL = 0.05
 MOST_WORDS = 32_000
 KEPT_IN_MEMORY = 512
 NUM_BINS = 128
+BIN_STARTS = np.arange(NUM_BINS, dtype=np.uint32) * (2**32 // NUM_BINS)
 NUM_SORTS = 16
+AGREEMENT_MARGIN = 0.13
+"""Four standard deviations of the share of bins in which two copies agree."""
 NUM_TYPICAL_PAIRS = 100
 SKETCH_SIZE = 512
 MIN_SHARED = 4
@@ -54,7 +58,11 @@ def _chain(sequences: Sequence[Codes]) -> Ints:
     typical = np.median([_divergence(words(row), words(row - 1)) for row in rows[:NUM_TYPICAL_PAIRS]])
     limit = min(MOST_DIVERGENCE, SHARE_OF_TYPICAL * typical)
     chains = DisjointSet(rows)
-    for first, second in _likely_pairs(np.array([_signature(words(row)) for row in rows])).tolist():
+    signatures, sizes = np.empty((len(rows), NUM_BINS), np.uint32), np.empty(len(rows))
+    for row in progress("Finding copies", rows, unit=" sequences"):
+        signatures[row] = _signature(words(row))
+        sizes[row] = max(len(words(row)), 1)
+    for first, second in progress("Comparing copies", _likely_pairs(signatures, sizes).tolist(), unit=" pairs"):
         if not chains.connected(first, second) and _divergence(words(first), words(second)) <= limit:
             chains.merge(first, second)
     return np.array([chains[row] for row in rows])
@@ -68,19 +76,24 @@ def _distinct(words: Array) -> Array:
 
 def _signature(words: Array) -> Array:
     """[NUM_BINS]: the first of the sorted hashes after each of some even steps through their range."""
-    return np.append(words, np.uint32(0))[
-        np.searchsorted(words, np.arange(NUM_BINS, dtype=np.uint32) * (2**32 // NUM_BINS))
-    ]
+    return np.append(words, np.uint32(0))[words.searchsorted(BIN_STARTS)]
 
 
-def _likely_pairs(signatures: Array) -> Ints:
-    """Pairs [m, 2] that are neighbours when sorted from one of several bins on, and agree in many bins."""
+def _likely_pairs(signatures: Array, sizes: Array) -> Ints:
+    """Pairs [m, 2] that are neighbours when sorted from one of several bins on, and agree in many bins.
+
+    `sizes` [n] count the words. The more alike two are, the more bins must agree.
+    """
     pairs = []
     for start in range(0, NUM_BINS, NUM_BINS // NUM_SORTS):
         turned = np.roll(signatures, start, axis=1)
         order = np.argsort(turned.view(f"V{turned[0].nbytes}")[:, 0], kind="stable")
-        agreement = (turned[order[1:]] == turned[order[:-1]]).mean(axis=1)
-        pairs.append(np.c_[order[1:], order[:-1]][agreement > 1 / 3])
+        turned = turned[order]
+        agreement = (turned[1:] == turned[:-1]).mean(axis=1)
+        first, second = sizes[order[1:]], sizes[order[:-1]]
+        shared = np.minimum(first, second) * (1 - MOST_DIVERGENCE) ** LONG_K
+        needed = np.maximum(shared / (first + second - shared) - AGREEMENT_MARGIN, 1 / 3)
+        pairs.append(np.c_[order[1:], order[:-1]][agreement > needed])
     return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
 
 

@@ -13,9 +13,17 @@ from cgrjax.arrays import Arrays, Floats, Ints, chunks, slices
 from cgrjax.features.batching import map_sequences
 from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_counts
 from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
-from cgrjax.jobs.classify.matches import Hidden, Matches, as_shares, join_matches, leading_classes
+from cgrjax.jobs.classify.matches import (
+    NUM_RIVALS,
+    Hidden,
+    Matches,
+    as_shares,
+    choose_relatives,
+    join_matches,
+    leading_classes,
+)
 from cgrjax.maths.devices import map_rows, pad_rows
-from cgrjax.maths.groups import one_hot
+from cgrjax.maths.groups import list_groups, one_hot
 from cgrjax.maths.similarity import BLOCK_ROWS, as_blocks, cosines_among, products_with
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import Codes
@@ -89,14 +97,21 @@ class GenomeLibrary:
 
     def _summarise(self, cosines: Floats, scores: Floats) -> Matches:
         """From cosines [n, references] and the regression's scores [n, classes]."""
-        similarities = np.zeros_like(scores)
-        if "classes" in self.arrays:  # models of format 1 lack them, and need no similarities
-            order = np.argsort(self.arrays["classes"])
-            classes, starts = np.unique(self.arrays["classes"][order], return_index=True)
-            similarities[:, classes] = np.maximum.reduceat(cosines[:, order], starts, axis=1)
         best = leading_classes(scores)
-        columns = (np.take_along_axis(values, best, axis=1) for values in (as_shares(scores), scores, similarities))
-        return Matches._make([best, *columns, cosines.max(axis=1)])
+        shares = np.take_along_axis(as_shares(scores), best, axis=1)
+        similarities = np.zeros_like(shares)
+        relatives = np.full((len(best), 1 + NUM_RIVALS), -1)
+        if "classes" in self.arrays:  # models of format 1 lack them, and need neither
+            classes = self.arrays["classes"]
+            closest = np.full(scores.shape, -1)
+            for members in list_groups(classes):
+                closest[:, classes[members[0]]] = members[cosines[:, members].argmax(axis=1)]
+            references = np.take_along_axis(closest, best, axis=1)
+            similarities = np.where(references >= 0, np.take_along_axis(cosines, references, axis=1), 0)
+            nearest = np.where(cosines.max(axis=1) > 0, cosines.argmax(axis=1), -1)
+            relatives = choose_relatives(nearest, np.where(similarities > 0, references, -1), classes, shares)
+        weights = np.take_along_axis(scores, best, axis=1)
+        return Matches(best, shares, weights, similarities, cosines.max(axis=1), relatives)
 
 
 def _invert(cosines: Floats) -> Floats:

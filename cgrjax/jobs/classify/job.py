@@ -18,7 +18,8 @@ from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.classify.answers import Answers, Taxonomy, as_assignments, give_answers, lineage_tables, name_answers
-from cgrjax.jobs.classify.model import Classifier, fit
+from cgrjax.jobs.classify.confidence import Verdicts
+from cgrjax.jobs.classify.model import Classifier, are_markers, fit
 from cgrjax.jobs.classify.references import (
     NO_LABEL,
     References,
@@ -27,12 +28,13 @@ from cgrjax.jobs.classify.references import (
     find_copies,
     read_references,
 )
+from cgrjax.jobs.classify.relatives import Collection
 from cgrjax.jobs.classify.report import classify_page
 from cgrjax.jobs.classify.result import Evaluation, answered_classes, score_answers, score_folds
 from cgrjax.jobs.classify.validation import cross_validate, draw_folds
 from cgrjax.maths.groups import count_subgroups
 from cgrjax.report.page import write_report
-from cgrjax.results import Assignments, Table
+from cgrjax.results import Assignments, Relatives, Table
 from cgrjax.runtime import log
 from cgrjax.sequences import Sequences, why_unusable
 
@@ -74,19 +76,19 @@ def train(
     run.has_read(sequences.files, labels)
     classes = references.classes
     copies = find_copies(references.codes, classes)
-    classifier, verdicts = fit(references.codes, classes, copies, taxonomy.taxa, config, seed)
+    classifier, held_out, kept = fit(references.codes, classes, copies, taxonomy.taxa, config, seed)
+    unlabelled = [row for row, note in enumerate(references.notes) if note == NO_LABEL]
+    verdicts = Verdicts.join([held_out, classifier.judge([sequences.codes[row] for row in unlabelled])])
+    collection = _collect(references, kept, markers="bases" in classifier.library.arrays)
+    settings = {"method": config.name, "config": asdict(config), "ranks": taxonomy.ranks, "lineages": taxonomy.lineages}
+    model = Model("train", settings | {"references": collection.ids}, classifier.to_arrays() | collection.to_arrays())
+    del classifier  # its index is the largest thing in memory
+
     notes = ["" if note == NO_LABEL else note for note in references.notes]
     for place in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
         notes[references.rows[place]] = ALONE
-    held_out = give_answers(verdicts, taxonomy, config)
-    parts = [(references.rows, held_out)]
-    if unlabelled := [row for row, note in enumerate(references.notes) if note == NO_LABEL]:
-        verdicts = classifier.judge([sequences.codes[row] for row in unlabelled])
-        parts.append((unlabelled, give_answers(verdicts, taxonomy, config)))
-    assignments = as_assignments(sequences.ids, notes, parts, taxonomy, config.certain)
-    settings = {"method": config.name, "config": asdict(config), "ranks": taxonomy.ranks, "lineages": taxonomy.lineages}
-    model = Model("train", settings, classifier.to_arrays())
-    result = replace(_evaluate(assignments, held_out, references, copies), model=model)
+    assignments = _assign(sequences, notes, references.rows + unlabelled, verdicts, collection, taxonomy, config)[0]
+    result = replace(_evaluate(assignments, give_answers(held_out, taxonomy, config), references, copies), model=model)
     run.lap("train")
     if run.out:
         with run.saving(scores=result.scores, copies=result.num_copies) as folder:
@@ -105,9 +107,43 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     sequences = read_sequences(inputs, per_file=per_file)
     notes = list(map(why_unusable, sequences.codes))
     rows = [row for row, note in enumerate(notes) if not note]
-    answers = give_answers(classifier.judge([sequences.codes[row] for row in rows]), taxonomy, config)
-    result = as_assignments(sequences.ids, notes, [(rows, answers)], taxonomy, config.certain)
+    queries = [sequences.codes[row] for row in rows]
+    verdicts = classifier.judge(queries)
+    collection = Collection.of_model(model)
+    if collection:
+        mosaics = collection.find_mosaics(queries, verdicts)
+        verdicts = collection.doubt_mosaics(verdicts, mosaics, taxonomy.taxa)
+        for query, mosaic in mosaics.items():
+            names = {
+                own: f"{collection.ids[own]} in {taxonomy.labels[collection.classes[own]]}" for own in mosaic.parents
+            }
+            notes[rows[query]] = mosaic.note(names)
+    result, answers = _assign(sequences, notes, rows, verdicts, collection, taxonomy, config)
     return replace(result, tables=lineage_tables(sequences.ids, rows, answers, taxonomy)), sequences.files
+
+
+def _collect(references: References, rows: Ints, *, markers: bool) -> Collection:
+    ids = [references.sequences.ids[references.rows[row]] for row in rows.tolist()]
+    codes = [references.codes[row] for row in rows.tolist()]
+    return Collection(ids, codes, references.classes[rows], markers, np.ones(len(rows)))
+
+
+def _assign(
+    sequences: Sequences,
+    notes: list[str],
+    rows: list[int],
+    verdicts: Verdicts,
+    collection: Collection | None,
+    taxonomy: Taxonomy,
+    config: ClassifyMethod,
+) -> tuple[Assignments, Answers]:
+    """A row for every input, from the verdicts on some `rows`; and the answers for those."""
+    answers = give_answers(verdicts, taxonomy, config)
+    nearest = np.full(len(sequences), -1)
+    nearest[rows] = verdicts.relatives[:, 0]
+    relatives = collection.nearest(sequences.codes, nearest) if collection else Relatives.none(len(sequences))
+    result = as_assignments(sequences.ids, notes, rows, answers, taxonomy, config.certain)
+    return replace(result, relatives=relatives), answers
 
 
 def _evaluate(assignments: Assignments, held_out: Answers, references: References, copies: Ints) -> Evaluation:
@@ -183,16 +219,16 @@ def _validate(
 ) -> Evaluation:
     classes, taxonomy = references.classes, references.taxonomy
     verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.taxa, folds, config, seed)
-    answers = give_answers(verdicts, taxonomy, config)
-    ids = references.sequences.ids
-    assignments = as_assignments(ids, references.notes, [(references.rows, answers)], taxonomy, config.certain)
+    sequences = references.sequences
+    collection = _collect(references, np.arange(len(classes)), markers=are_markers(references.codes))
+    assignments, answers = _assign(sequences, references.notes, references.rows, verdicts, collection, taxonomy, config)
     result = _evaluate(assignments, answers, references, copies)
     compared = {config.name: answered_classes(answers, classes, taxonomy), **compared}
     result.tables["metrics"] = Table.of(
         {"folds": kind, "classifier": name, **score_folds(classes, said, folds)} for name, said in compared.items()
     ).rounded()
     result.tables["folds"] = Table.of(
-        {"folds": kind, "sequence_id": ids[row], "fold": fold + 1, "answer": name}
+        {"folds": kind, "sequence_id": sequences.ids[row], "fold": fold + 1, "answer": name}
         for row, fold, name in zip(references.rows, folds.tolist(), name_answers(answers, taxonomy), strict=True)
     )
     return result

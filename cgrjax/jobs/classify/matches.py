@@ -8,6 +8,8 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 
 NUM_CANDIDATES = 15
+NUM_RIVALS = 3
+LEAST_RIVAL_SHARE = 0.08
 
 
 class Hidden(NamedTuple):
@@ -30,6 +32,8 @@ class Matches(NamedTuple):
     """[n, candidates]: to the candidate's nearest reference, up to 1."""
     nearest: Floats
     """[n]: the similarity to the nearest of all references."""
+    relatives: Ints
+    """[n, 1 + NUM_RIVALS]: that reference, and one of each other class that explains a part of the query; or -1."""
 
     def take(self, rows: Ints | slice) -> "Matches":
         return Matches._make(values[rows] for values in self)
@@ -48,12 +52,29 @@ class Matches(NamedTuple):
             (same * self.weights[:, None, :]).sum(axis=2),
             (same * self.similarities[:, None, :]).max(axis=2),
             self.nearest,
+            self.relatives,
         )
 
 
 def group_totals(values: Floats, groups: Ints) -> Floats:
     """For each candidate, the sum of the values [n, candidates] in its group [n, candidates]."""
     return np.einsum("nij,nj->ni", groups[:, :, None] == groups[:, None, :], values.astype(np.float32))
+
+
+def choose_relatives(nearest: Ints, references: Ints, classes: Ints, shares: Floats) -> Ints:
+    """`Matches.relatives`, from the nearest reference [n] and the candidate references [n, candidates].
+
+    `classes` [references] are the library's.
+    """
+    rows = np.arange(len(nearest))
+    groups = classes[references]
+    totals = np.where(references >= 0, group_totals(shares, groups) + 1e-3 * shares, 0)
+    chosen = [nearest]
+    for _ in range(NUM_RIVALS):
+        totals[groups == classes[chosen[-1], None]] = 0
+        best = totals.argmax(axis=1)
+        chosen.append(np.where(totals[rows, best] >= LEAST_RIVAL_SHARE, references[rows, best], -1))
+    return np.column_stack(chosen)
 
 
 def join_matches(parts: Iterable[Matches]) -> Matches:

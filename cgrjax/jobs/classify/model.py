@@ -12,6 +12,7 @@ import numpy as np
 
 from cgrjax.arrays import Arrays, Ints
 from cgrjax.configs.classify import ClassifyMethod, Signature
+from cgrjax.io.model import from_arrays, part_of, to_arrays
 from cgrjax.jobs.classify.calibrating import calibrate
 from cgrjax.jobs.classify.confidence import Calibration, Verdicts
 from cgrjax.jobs.classify.learners import Learner, recipe_of
@@ -48,42 +49,36 @@ class Classifier:
         return self.calibration.judge(matches, _lengths(sequences), self.taxa)
 
     def to_arrays(self) -> Arrays:
-        parts = {"library": self.library.arrays, "calibration": self.calibration._asdict()}
-        parts["classifier"] = {"taxa": self.taxa}
-        if self.learner:
-            parts["classifier"]["sharpness"] = np.array([self.learner.sharpness])
-            parts |= {"features": self.learner.features, "member": self.learner.members[-1]}
-        return {f"{part}.{name}": values for part, arrays in parts.items() for name, values in arrays.items()}
+        arrays = to_arrays(library=self.library.arrays, calibration=self.calibration, classifier={"taxa": self.taxa})
+        if learner := self.learner:
+            sharpness = {"sharpness": [learner.sharpness]}
+            arrays |= to_arrays(classifier=sharpness, features=learner.features, member=learner.members[-1])
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, config: ClassifyMethod) -> "Classifier":
-        def part(prefix: str) -> Arrays:
-            return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
-
-        taxa, learner = arrays["classifier.taxa"], None
+        taxa = arrays["classifier.taxa"]
+        learner = None
         if not isinstance(config, Signature):
             sharpness = arrays["classifier.sharpness"].item()
-            learner = Learner(config, len(taxa), part("features."), [part("member.")], sharpness)
+            learner = Learner(config, len(taxa), part_of(arrays, "features"), [part_of(arrays, "member")], sharpness)
         kind = "markers" if "library.bases" in arrays else "sketches" if "library.words" in arrays else "genomes"
-        library = _library_type(kind)(part("library."))
-        return cls(library, learner, Calibration(**part("calibration.")), taxa)
+        library = _library_type(kind)(part_of(arrays, "library"))
+        return cls(library, learner, from_arrays(Calibration, part_of(arrays, "calibration")), taxa)
 
 
 def fit(
     sequences: Sequence[Codes], classes: Ints, copies: Ints, taxa: Ints, config: ClassifyMethod, seed: int
-) -> tuple[Classifier, Verdicts]:
-    """The classifier, and its verdict on each reference when that is held out with its group in `copies` [n].
-
-    Every class must have a member.
+) -> tuple[Classifier, Verdicts, Ints]:
+    """The classifier, its verdict on each reference when that is held out with its group in `copies` [n], and the
+    rows that its library keeps. Every class must have a member.
     """
     keys = content_keys(sequences, classes, seed)
     _, distinct, places = np.unique(keys, return_index=True, return_inverse=True)
     sequences = [sequences[row] for row in distinct]
     classes = classes[distinct]
     copies = by_first_appearance(copies[distinct])
-    if isinstance(config, Signature):
-        sequences = list(map(canonical, sequences))  # or the strand would decide which fragments calibrate it
-    else:
+    if not isinstance(config, Signature):
         recipe_of(config).check_size(sequences, config)
     library, kept = fit_library(sequences, classes, config)
     if len(kept) < len(sequences) and isinstance(config, Signature):
@@ -100,9 +95,10 @@ def fit(
             found[0] = learner.match(queries, rows, found[0])
         return found
 
-    calibration = calibrate(np.random.default_rng(seed), match, held_out, sequences, classes, copies, taxa)
-    verdicts = calibration.judge(held_out, _lengths(sequences), taxa)
-    return Classifier(library, learner, calibration, taxa), Verdicts._make(values[places] for values in verdicts)
+    rng = np.random.default_rng(seed)
+    calibration = calibrate(rng, match, held_out, sequences, classes, copies, taxa, stranded=learner is not None)
+    verdicts = calibration.judge(held_out, _lengths(sequences), taxa).take(places)
+    return Classifier(library, learner, calibration, taxa), verdicts, distinct[kept]
 
 
 def content_keys(sequences: Sequence[Codes], classes: Ints, seed: int) -> np.ndarray:
@@ -111,12 +107,15 @@ def content_keys(sequences: Sequence[Codes], classes: Ints, seed: int) -> np.nda
     return np.array([blake2b(canonical(s).data, digest_size=16, key=b"%d %d" % (c, seed)).digest() for s, c in pairs])
 
 
+def are_markers(sequences: Sequence[Codes]) -> bool:
+    return bool(np.quantile(_lengths(sequences), MARKER_SHARE, method="lower") <= LONGEST_MARKER)
+
+
 def fit_library(sequences: Sequence[Codes], classes: Ints, config: ClassifyMethod) -> tuple[Any, Ints]:
     """The library of references that are in random order, and the rows that it keeps."""
     room = config.genomes if isinstance(config, Signature) else GATE_GENOMES
-    if np.quantile(_lengths(sequences), MARKER_SHARE, method="lower") <= LONGEST_MARKER:
-        kind = "markers"
-    else:
+    kind = "markers"
+    if not are_markers(sequences):
         kind = "genomes" if classes.max() < room else "sketches"
     kept = take_turns(classes, room if kind == "genomes" else None)
     return _library_type(kind).fit([sequences[row] for row in kept], classes[kept]), kept

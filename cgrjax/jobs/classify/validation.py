@@ -35,8 +35,9 @@ def cross_validate(
     for fold in progress("Folds", np.unique(folds), unit=" folds"):
         train, test = list(compress(sequences, folds != fold)), list(compress(sequences, folds == fold))
         known, own_classes = np.unique(classes[folds != fold], return_inverse=True)
-        classifier = fit(train, own_classes, copies[folds != fold], taxa[known], config, seed)[0]
-        verdicts, names = classifier.judge(test), np.append(known, -1)
+        classifier, _, kept = fit(train, own_classes, copies[folds != fold], taxa[known], config, seed)
+        verdicts = classifier.judge(test).with_references(np.flatnonzero(folds != fold)[kept])
+        names = np.append(known, -1)
         parts.append(verdicts._replace(best=names[verdicts.best], rivals=names[verdicts.rivals]))
         if classifier.learner and isinstance(config, SpecGmm | MlDsp):
             compared.append(
@@ -44,7 +45,7 @@ def cross_validate(
             )
     order = np.argsort(np.argsort(folds, kind="stable"))
     answers = dict(zip(CLASSIFIER_NAMES, np.hstack(compared)[:, order], strict=True)) if compared else {}
-    return Verdicts(*(np.concatenate(values)[order] for values in zip(*parts, strict=True))), answers
+    return Verdicts.join(parts).take(order), answers
 
 
 def guess_in_folds(sequences: Sequence[Codes], classes: Ints, folds: Ints, seed: int) -> Ints:
