@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cgrjax.jobs.classify import train as train
     from cgrjax.jobs.cluster import cluster as cluster
     from cgrjax.jobs.cluster import sweep as sweep
+    from cgrjax.jobs.compare import compare as compare
     from cgrjax.jobs.demo import demo as demo
     from cgrjax.jobs.export import export_features as export_features
     from cgrjax.jobs.otu import otu as otu
@@ -30,6 +31,7 @@ _HOMES = {
     "DataError": "errors",
     "UsageError": "errors",
     "cluster": "jobs.cluster",
+    "compare": "jobs.compare",
     "crossval": "jobs.classify",
     "demo": "jobs.demo",
     "export_features": "jobs.export",

@@ -23,6 +23,7 @@ COMMANDS = {
     "cluster": Command("cgrjax.cli.cluster", "Group unlabelled sequences"),
     "sweep": Command("cgrjax.cli.cluster", "Train many seeds and settings in one vectorised run"),
     "otu": Command("cgrjax.cli.otu", "Cluster barcodes at identity thresholds"),
+    "compare": Command("cgrjax.cli.compare", "Give the identity and coverage of pairs, and each query's best hits"),
     "strains": Command("cgrjax.cli.strains", "Find the strains in an alignment, and what defines them"),
     "train": Command("cgrjax.cli.classify", "Fit a classifier to labelled references"),
     "crossval": Command("cgrjax.cli.classify", "Cross-validate classifiers"),
