@@ -217,13 +217,14 @@ class Progress(Generic[Item]):
         counted = f"{self.done:,}{self.unit} in " if self.done else ""
         return f"{self.what}: {counted}{timedelta(seconds=round(self.seconds))} so far."
 
-    def bar(self) -> str:
+    def bar(self, width: int) -> str:
+        if not self.done:
+            return f"{self.what} {timedelta(seconds=round(self.seconds))}"
         from tqdm import tqdm
 
-        layout = None if self.total or self.done else "{desc} {elapsed}"
-        width = shutil.get_terminal_size().columns - 1
+        scaled = max(self.done, self.total or 0) >= 100_000
         return tqdm.format_meter(
-            self.done, self.total, self.seconds, width, self.what, True, self.unit, bar_format=layout
+            self.done, self.total, self.seconds, width, self.what, ascii=True, unit=self.unit, unit_scale=scaled
         )
 
 
@@ -236,18 +237,22 @@ def progress(what: str, items: Iterable[Item] = (), *, total: int | None = None,
 
 
 class _Display:
-    """Shows one stage at a time: the innermost that has lasted a second."""
+    """Shows the innermost stage that has lasted a second. A terminal also shows each new name at once."""
 
     def __init__(self) -> None:
         self.stages: list[Progress[Any]] = []
         self.lock = threading.RLock()
         self.running = False
+        self.announced: set[str] = set()
         self.drawn: Progress[Any] | None = None
         log.addFilter(self.erase)
 
     def add(self, stage: Progress[Any]) -> None:
         with self.lock:
             self.stages.append(stage)
+            if stage.what not in self.announced:
+                self.announced.add(stage.what)
+                self._draw(stage)
             if not self.running:
                 self.running = True
                 threading.Thread(target=self._run, daemon=True).start()
@@ -262,7 +267,7 @@ class _Display:
         """Clear the bar. As a filter of the log, it does so before each line."""
         with self.lock:
             if self.drawn:
-                self._draw("")
+                _overwrite_line("")
             self.drawn = None
         return True
 
@@ -277,16 +282,25 @@ class _Display:
                 if not self.stages:
                     self.running = False
                     return
-                if lasting and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-                    self.drawn = lasting[-1]
-                    self._draw(self.drawn.bar())
+                if lasting and sys.stderr.isatty():
+                    self._draw(lasting[-1])
                 elif lasting and time.monotonic() - logged >= wait:
                     logged = time.monotonic()
                     log.info(lasting[-1].sentence())
 
-    def _draw(self, line: str) -> None:
-        """The cursor goes back to the start, so that whatever is printed next replaces the line."""
-        print(line.ljust(shutil.get_terminal_size().columns - 1), end="\r", file=sys.stderr, flush=True)
+    def _draw(self, stage: Progress[Any]) -> None:
+        if log.isEnabledFor(logging.INFO) and sys.stderr.isatty():
+            self.drawn = stage
+            _overwrite_line(stage.bar(_line_width()))
+
+
+def _line_width() -> int:
+    return shutil.get_terminal_size().columns - 1
+
+
+def _overwrite_line(text: str) -> None:
+    """The cursor goes back to the start, so that whatever is printed next replaces the text."""
+    print(text.ljust(_line_width()), end="\r", file=sys.stderr, flush=True)
 
 
 _display = _Display()

@@ -188,7 +188,7 @@ def test_the_demo_shows_progress_on_a_terminal(tmp_path):
         [sys.executable, "-m", "cgrjax", "demo", "--out", tmp_path], stdout=subprocess.PIPE, stderr=theirs
     )
     assert done.returncode == 0 and b"accuracy 100.0%" in done.stdout and str(tmp_path).encode() in done.stdout
-    assert b"Training" in os.read(ours, 1 << 16)
+    assert b"Counting words" in os.read(ours, 1 << 16)
 
 
 @pytest.mark.parametrize("features", ["kmers", "supervectors", "mldsp"])

@@ -30,7 +30,7 @@ EXPECTED = {
         "36 sequences in 3 clusters",
         [
             *("Map of the sequences", "Sizes", "Confidence", "Evidence for the number", "How the clusters relate"),
-            *("Confusion matrix", "Genomic signatures", "Learning curves"),
+            *("Confusion matrix", "Genomic signatures"),
         ],
     ),
     "sweep": ("2 seeds give much the same clusters", ["Spread over seeds and settings", "Confusion matrix"]),

@@ -144,4 +144,4 @@ def test_progress_shows_the_innermost_lasting_stage(terminal, shown, monkeypatch
             assert list(runtime.progress("Brief", "ab")) == ["a", "b"]
             text += capsys.readouterr().err + caplog.text
             time.sleep(0.01)
-    assert shown in text and "Brief" not in text
+    assert shown in text and text.count("Brief") <= terminal

@@ -118,4 +118,4 @@ def _plan(function: Callable[..., Array], keyed: bool, options: tuple[tuple[str,
         piece = np.zeros(2, np.uint32), jax.ShapeDtypeStruct((width,), np.uint8)
         return jax.eval_shape(lambda piece: one(jax.random.key(0) if keyed else None, piece), piece)
 
-    return map_over_devices(one, local_mesh()), output_for
+    return map_over_devices(one), output_for

@@ -1,7 +1,7 @@
 """Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -10,66 +10,125 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from cgrjax.arrays import chunks
+from cgrjax.arrays import Floats
 from cgrjax.configs.cluster import FeatureName
 from cgrjax.configs.features import Signal, Supervectors, Words
-from cgrjax.features.batching import map_sequences
+from cgrjax.features.counting import map_counts, word_counts
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
 from cgrjax.features.words import (
     canonical_words,
     correct_background,
     merge_strands,
     reverse_complements,
-    spaced_counts,
     to_fcgr,
 )
-from cgrjax.maths.devices import map_rows, pad_rows
+from cgrjax.maths.devices import (
+    copy_to_devices,
+    local_mesh,
+    one_at_a_time_on_cpu,
+    pad_rows,
+    share_among_hosts,
+    to_first_device,
+    to_host,
+)
 from cgrjax.maths.points import unit_rows
-from cgrjax.maths.similarity import BLOCK_ROWS, Block, as_blocks
+from cgrjax.maths.similarity import Block, as_blocks, block_rows
 from cgrjax.sequences import Codes
 
 SPACED_PATTERNS = ("11011011", "11011011011")
 """Both skip every third base, where coding DNA changes fastest. The short word still matches between
 distant relatives, and the long one seldom matches by chance."""
 LONGEST_SPECTRUM = 1 << 16
+REFERENCE_STEP = 32
+"""References are padded to a multiple of this, so that few compilations serve every model."""
 
 
 def vector_blocks(
     sequences: Sequence[Codes], features: FeatureName, seed: int, *, both_strands: bool = False
 ) -> Iterator[Block]:
-    """The vectors of the sequences, in order. The last block repeats its last row to keep one shape.
+    """The vectors of the sequences, in order. Spare rows fill the last block, to keep one shape.
 
     A method calls this once, with all that it learns from, so a feature that must be fitted is fitted
-    here. Nothing of it needs saving: other sequences are always placed by `signature_blocks`.
+    here. Nothing of it needs saving: other sequences are always placed by their signatures.
     `both_strands` concerns the 6-mers; the other features hardly depend on the strand.
     """
     if features == "kmers":
-        return _word_blocks(sequences, ["1" * 6], _merged_frequencies if both_strands else _frequencies)
+        return _word_blocks(_merged_frequencies if both_strands else _frequencies, sequences, ("1" * 6,))
     if features in ("supervectors", "mldsp"):
         return _fourier_blocks(sequences, features, seed)
     return signature_blocks(sequences)
 
 
-def signature_blocks(sequences: Sequence[Codes], patterns: Sequence[str] = SPACED_PATTERNS) -> Iterator[Block]:
+def signature_blocks(sequences: Sequence[Codes], patterns: tuple[str, ...] = SPACED_PATTERNS) -> Iterator[Block]:
     """For each pattern: background-corrected words of both strands, each pair once, centred and of unit length."""
-    return _word_blocks(sequences, patterns, _signature)
+    return _word_blocks(_signatures, sequences, patterns)
+
+
+def signature_widths() -> list[int]:
+    return [len(canonical_words(pattern.count("1"))) for pattern in SPACED_PATTERNS]
+
+
+def shared_signature_blocks(sequences: Sequence[Codes], patterns: tuple[str, ...] = SPACED_PATTERNS) -> Iterable[Block]:
+    """The same, but each host counts only its share of the sequences."""
+    if jax.process_count() == 1:
+        return signature_blocks(sequences, patterns)
+
+    def signatures(share: Sequence[Codes]) -> list[Floats]:
+        return [np.concatenate(view)[: len(share)] for view in zip(*signature_blocks(share, patterns), strict=True)]
+
+    return as_blocks(share_among_hosts(signatures, sequences))
+
+
+def signature_products(sequences: Sequence[Codes], references: Sequence[Floats]) -> Iterator[Floats]:
+    """The signatures' dot products [views, some sequences, r] with `references`, which are [r, width] for each view."""
+    padded = [pad_rows(view, REFERENCE_STEP) for view in references]
+    for products in _compare("Placing", _products, sequences, padded, SPACED_PATTERNS):
+        yield products.swapaxes(0, 1)[:, :, : len(references[0])]
+
+
+def nearest_cosines(sequences: Sequence[Codes], references: Floats, pattern: str, count: int) -> Floats:
+    """Each signature's largest cosines [n, count], rising, with the signatures [r, width] of one pattern."""
+    return np.concatenate(list(_compare("Sampling", _largest(count), sequences, [references], (pattern,))))[:, ::-1]
+
+
+def _compare(
+    what: str,
+    function: Callable[..., Array],
+    sequences: Sequence[Codes],
+    references: Sequence[Floats],
+    patterns: tuple[str, ...],
+) -> Iterator[Floats]:
+    """Each device holds the references, and takes its own sequences all the way from bases to `function`'s result."""
+    columns = copy_to_devices([np.ascontiguousarray(view.T, np.float32) for view in references])
+    at_once = block_rows() * local_mesh().size
+    for number, results in enumerate(map_counts(function, columns, sequences, patterns, at_once=at_once, what=what)):
+        yield to_host(results)[: len(sequences) - number * at_once]
+
+
+def _products(references: list[Array], *counts: Array) -> Array:
+    views = zip(_signatures(None, *counts), references, strict=True)
+    return jnp.stack([jnp.dot(signature, columns, precision="highest") for signature, columns in views])
+
+
+@cache
+def _largest(count: int) -> Callable[..., Array]:
+    return lambda references, counts: jax.lax.top_k(_products(references, counts)[0], count)[0]
 
 
 def segment_counts(sequences: Sequence[Codes], k: int, num_segments: int) -> NDArray[np.float32]:
     """The k-mers of both strands, each pair once, in equal segments of each sequence: [n, num_segments, pairs]."""
     segments = [segment for codes in sequences for segment in np.array_split(codes, num_segments)]
-    counts = map_sequences(spaced_counts, segments, pattern="1" * k, span=k)
+    counts = word_counts(segments, "1" * k)
     words = canonical_words(k)
     merged = counts[:, words] + counts[:, reverse_complements(k)[words]]
     return merged.astype(np.float32).reshape(len(sequences), num_segments, -1)
 
 
 def _word_blocks(
-    sequences: Sequence[Codes], patterns: Sequence[str], finish: Callable[[Array], Array]
+    function: Callable[..., Block], sequences: Sequence[Codes], patterns: tuple[str, ...]
 ) -> Iterator[Block]:
-    for chunk in chunks(sequences, BLOCK_ROWS):
-        counts = (map_sequences(spaced_counts, chunk, pattern=pattern, span=len(pattern)) for pattern in patterns)
-        yield tuple(map_rows(finish, pad_rows(view, BLOCK_ROWS)) for view in counts)
+    for views in map_counts(function, None, sequences, patterns, at_once=block_rows()):
+        yield to_first_device(views, block_rows())
 
 
 def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
@@ -82,12 +141,16 @@ def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int
     yield from as_blocks([vectors])
 
 
-def _frequencies(counts: Array) -> Array:
-    return counts / jnp.maximum(counts.sum(), 1)
+def _frequencies(shared: None, counts: Array) -> Block:
+    return (counts / jnp.maximum(counts.sum(), 1),)
 
 
-def _merged_frequencies(counts: Array) -> Array:
-    return _frequencies(merge_strands(counts, once=True))
+def _merged_frequencies(shared: None, counts: Array) -> Block:
+    return _frequencies(None, merge_strands(counts, once=True))
+
+
+def _signatures(shared: None, *counts: Array) -> Block:
+    return one_at_a_time_on_cpu(lambda *views: tuple(map(_signature, views)))(*counts)
 
 
 def _signature(counts: Array) -> Array:
@@ -109,7 +172,7 @@ def spell_signature_word(pattern: str, column: int) -> str:
 
 def word_arrays(sequences: Sequence[Codes], settings: Words, num_rows: int) -> NDArray[Any]:
     """What `cgrjax features` exports of up to `num_rows` sequences: [n, 4**k], or [n, 2**k, 2**k]."""
-    counts = map_sequences(spaced_counts, sequences, pattern=settings.mask, span=len(settings.mask))
+    counts = word_counts(sequences, settings.mask)
     return np.asarray(_finish(pad_rows(counts, num_rows), settings))[: len(sequences)]
 
 

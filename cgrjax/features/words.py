@@ -24,27 +24,36 @@ from cgrjax.maths.devices import one_at_a_time_on_cpu
 @partial(jax.jit, static_argnames="pattern")
 def spaced_counts(codes: ArrayLike, pattern: str) -> Array:
     """Counts int32 [4**k] of the words under the k ones of `pattern`, in codes uint8 [length]."""
+    num_words = 4 ** pattern.count("1")
+    return tally(word_numbers(codes, pattern), num_words + 1)[:num_words]
+
+
+def word_numbers(codes: ArrayLike, pattern: str) -> Array:
+    """The place in the alphabet of the word that starts at each base [length − span + 1].
+
+    A skipped word gets 4**k. A spare bin for these saves a bounds check for each word.
+    """
     check_pattern(pattern)
     codes = jnp.asarray(codes, jnp.uint8)
     chex.assert_rank(codes, 1)
-    num_words, num_windows = 4 ** pattern.count("1"), max(len(codes) - len(pattern) + 1, 0)
+    num_words = 4 ** pattern.count("1")
+    num_windows = max(len(codes) - len(pattern) + 1, 0)
     letters = [codes[i : i + num_windows] for i, bit in enumerate(pattern) if bit == "1"]
     index_type = np.min_scalar_type(num_words)  # narrow integers fill the vector units
     words = reduce(lambda word, letter: word << 2 | letter, [letter.astype(index_type) for letter in letters])
-    # Skipped words go to a spare bin, which saves a bounds check for each word.
-    words = jnp.where(reduce(jnp.bitwise_or, letters) > 3, index_type.type(num_words), words)
-    return tally(words, num_words + 1)[:num_words]
+    return jnp.where(reduce(jnp.bitwise_or, letters) > 3, index_type.type(num_words), words)
 
 
 def tally(words: Array, num_bins: int) -> Array:
     """Counts int32 [num_bins] of words [n], which must all be below `num_bins`."""
+    return one_at_a_time_on_cpu(lambda words: add_at(jnp.zeros(num_bins, jnp.int32), words, 1))(words)
 
-    def scatter(words: Array) -> Array:
-        axes = lax.ScatterDimensionNumbers((), (0,), (0,))
-        ones = jnp.ones(len(words), jnp.int32)
-        return lax.scatter_add(jnp.zeros(num_bins, jnp.int32), words[:, None], ones, axes, mode="promise_in_bounds")
 
-    return one_at_a_time_on_cpu(scatter)(words)
+def add_at(counts: Array, bins: Array, amounts: ArrayLike) -> Array:
+    """Add `amounts` [n] or [] to counts [num_bins] at `bins` [n], which are not checked."""
+    updates = jnp.broadcast_to(amounts, bins.shape).astype(counts.dtype)
+    axes = lax.ScatterDimensionNumbers((), (0,), (0,))
+    return lax.scatter_add(counts, bins[:, None], updates, axes, mode="promise_in_bounds")
 
 
 @partial(jax.jit, static_argnames="k")

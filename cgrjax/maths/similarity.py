@@ -10,12 +10,14 @@ from jax import Array
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, slices
-from cgrjax.maths.devices import pad_rows
+from cgrjax.maths.devices import on_cpu, pad_rows
+from cgrjax.runtime import progress
 
 BLOCK_ROWS = 128
-"""Larger blocks are too large for the allocator to reuse, and mapping them afresh costs more than it saves."""
+"""On a CPU, larger blocks are too large for the allocator to reuse, and fresh memory costs more than they save."""
+ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
-"""For each view, some vectors: float32 or int8 [BLOCK_ROWS, width]. One shape needs one compilation."""
+"""For each view, some vectors: float32 or int8 [block_rows(), width]. One shape needs one compilation."""
 
 DISTANCE_PER_CHANGE = 8
 """Over the length: a change spoils about this many words."""
@@ -25,10 +27,14 @@ RELATED_COSINE = 0.04
 """Among a few thousand random sequences, hardly a pair reaches this blended cosine."""
 
 
+def block_rows() -> int:
+    return BLOCK_ROWS if on_cpu() else ACCELERATOR_BLOCK_ROWS
+
+
 def as_blocks(views: Sequence[NDArray[Any]]) -> list[Block]:
     """From the vectors [n, width] of each view. The last block repeats its last row."""
-    parts = slices(len(views[0]), BLOCK_ROWS)
-    return [tuple(jax.device_put(pad_rows(view[part], BLOCK_ROWS)) for view in views) for part in parts]
+    parts = slices(len(views[0]), block_rows())
+    return [tuple(jax.device_put(pad_rows(view[part], block_rows())) for view in views) for part in parts]
 
 
 @jax.jit
@@ -41,18 +47,20 @@ def _products(left: Block, right: Block) -> Array:
 
 
 def products_with(block: Block, others: Iterable[Block]) -> Floats:
-    """Dot products [views, BLOCK_ROWS, rows of all the others]."""
+    """Dot products [views, rows of the block, rows of all the others]."""
     return np.concatenate([_products(block, other) for other in others], axis=2)
 
 
 def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     """[views, num_rows, num_rows], with each pair of blocks multiplied once."""
-    products = np.empty((len(blocks[0]), BLOCK_ROWS * len(blocks), BLOCK_ROWS * len(blocks)), np.float32)
-    for number, block in enumerate(blocks):
-        start, strip = number * BLOCK_ROWS, products_with(block, blocks[number:])
-        products[:, start : start + BLOCK_ROWS, start:] = strip
-        products[:, start:, start : start + BLOCK_ROWS] = strip.mT
-    return products[:, :num_rows, :num_rows]
+    products = np.empty((len(blocks[0]), num_rows, num_rows), np.float32)
+    starts = range(0, num_rows, len(blocks[0][0]))
+    for number, start in enumerate(progress("Comparing", starts, unit=" blocks")):
+        strip = products_with(blocks[number], blocks[number:])[:, : num_rows - start, : num_rows - start]
+        stop = start + strip.shape[1]
+        products[:, start:stop, start:] = strip
+        products[:, start:, start:stop] = strip.mT
+    return products
 
 
 def to_cosines(products: Floats) -> Floats:

@@ -41,6 +41,8 @@ class Constants:
     """The joins in a cloud cost this share. It is no less, since a cloud may also be a genus of lone species."""
     network_weight: float = 5
     """The networks' distance counts this much, times the square of how far neighbours differ in length."""
+    least_network_weight: float = 0.01
+    """Below this they count as nothing, and need no training. The members' own distances differ by far more."""
 
     # The levels
     noise_changes: float = 3

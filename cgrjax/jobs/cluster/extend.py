@@ -15,6 +15,7 @@ from cgrjax.jobs.cluster.landmarks import Collection
 from cgrjax.jobs.cluster.partition import Partition
 from cgrjax.jobs.cluster.readout import Placement, Readout, fit_readout
 from cgrjax.jobs.cluster.result import Profile
+from cgrjax.maths.devices import share_among_hosts
 from cgrjax.maths.groups import list_groups, take_turns
 from cgrjax.maths.similarity import distance
 from cgrjax.maths.trees import Tree, attach_leaves, from_linkage
@@ -73,7 +74,7 @@ def extend(cut: Partition, confidence: Floats, finest_level: int = 1) -> Extende
     parts = [own._replace(confidence=np.minimum(own.confidence, confidence))]
     others = np.setdiff1d(np.arange(len(collection.distinct)), collection.rows)
     if len(others):
-        parts.append(readout.place([collection.distinct[row] for row in others]))
+        parts.append(share_among_hosts(readout.place, [collection.distinct[row] for row in others]))
     placed = Placement.gather(parts, np.argsort(np.concatenate([collection.rows, others])))
     # Of very many known sequences, not all are landmarks.
     for rows in list_groups(collection.known):

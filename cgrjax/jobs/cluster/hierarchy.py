@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.configs.cluster import Consensus
+from cgrjax.configs.cluster import Consensus, Contrastive
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.landmarks import NUM_QUARTERS, Landmarks
 from cgrjax.jobs.cluster.levels import Levels, branch_support, majority_distances, weigh_levels
@@ -69,12 +69,23 @@ def build_hierarchy(landmarks: Landmarks, config: Consensus, seed: int, embeddin
         distances = equal_rates(landmarks.distances_by(halves[member % len(halves)]), weights)
         if embeddings is not None:
             points = unit_rows(embeddings[member])
-            # Shared words mislead where lengths are uneven. The networks' view is free of length.
-            distances *= 1 + CONSTANTS.network_weight * landmarks.unevenness**2 * (1 - points @ points.T)
+            distances *= 1 + network_weight(landmarks) * (1 - points @ points.T)
         size_weight = config.size_weight * (2 * member + 1) / config.members
         members.append(lower_clouds(agglomerate(distances, weights, size_weight)))
         total += distances
     return Hierarchy(landmarks, agglomerate(majority_distances(members), weights), members, total / config.members)
+
+
+def network_weight(landmarks: Landmarks) -> float:
+    """How much the networks count. Shared words mislead where lengths are uneven, and their view is free of length."""
+    weight = CONSTANTS.network_weight * landmarks.unevenness**2
+    return weight if weight >= CONSTANTS.least_network_weight else 0
+
+
+def needs_training(landmarks: Landmarks, config: Contrastive) -> bool:
+    """Networks that do not count are trained only for a user who changed how they train, and may want their curves."""
+    usual = Contrastive(config.features, config.landmarks, config.members, config.size_weight)
+    return config != usual or network_weight(landmarks) > 0
 
 
 def equal_rates(distances: Floats, weights: Floats) -> Floats:

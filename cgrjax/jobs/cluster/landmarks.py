@@ -9,25 +9,29 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Floats, Ints, chunks
 from cgrjax.configs.cluster import FeatureName
-from cgrjax.features.vectors import SPACED_PATTERNS, signature_blocks, vector_blocks
+from cgrjax.features.vectors import (
+    SPACED_PATTERNS,
+    nearest_cosines,
+    shared_signature_blocks,
+    signature_widths,
+    vector_blocks,
+)
 from cgrjax.jobs.cluster.constants import CONSTANTS
+from cgrjax.maths.devices import share_among_hosts
 from cgrjax.maths.groups import take_turns
 from cgrjax.maths.similarity import (
-    BLOCK_ROWS,
     DISTANCE_PER_CHANGE,
     Block,
     as_if_whole,
     cosines_among,
     distance,
     products_among,
-    products_with,
     to_cosines,
     view_weights,
 )
 from cgrjax.maths.trees import copy_likeness, submatrix
-from cgrjax.runtime import progress
 from cgrjax.sequences import Codes, clean_lengths
 
 NUM_QUARTERS = 4
@@ -125,6 +129,20 @@ def _quarters(block: Block) -> Block:
     return tuple(jnp.hstack(quarter) for quarter in zip(*parts, strict=True))
 
 
+def signature_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
+    """For each view [r, width]: sums of the signatures in quartered blocks, with these weights [rows, r]."""
+    rows = len(blocks[0][0])
+    padded = np.pad(weights, [(0, rows * len(blocks) - len(weights)), (0, 0)])
+    quarters = [
+        sum(part.T @ np.asarray(own) for part, own in zip(chunks(padded, rows), quarter, strict=True))
+        for quarter in zip(*blocks, strict=True)
+    ]
+    widths = signature_widths()
+    edges = np.cumsum(widths[:-1]) // NUM_QUARTERS
+    views = zip(*(np.hsplit(quarter, edges) for quarter in quarters), strict=True)
+    return [np.hstack(parts) / np.sqrt(weight) for parts, weight in zip(views, view_weights(widths), strict=True)]
+
+
 def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wanted: Ints) -> Ints:
     """Rising rows: the `wanted` ones, and a random sample that is topped up to `limit` from the groups it missed."""
     if len(sequences) <= limit:
@@ -134,7 +152,7 @@ def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wante
     # The remotest may be mere tails of well-sampled groups, so half of the candidates are again random.
     neglected = np.union1d(np.argsort(nearest[:, 0], kind="stable")[:limit], np.arange(min(limit, len(nearest))))
     rows = num_random + neglected
-    cosines = cosines_among(list(signature_blocks([sequences[row] for row in rows], SKETCH)), len(rows))[0]
+    cosines = cosines_among(list(shared_signature_blocks([sequences[row] for row in rows], SKETCH)), len(rows))[0]
     added = rows[_fill_gaps(cosines, nearest[neglected], copies[rows], limit - num_random)]
     filled = np.setdiff1d(np.arange(limit), added)[: limit - len(added)]
     return np.unique(np.concatenate([wanted, added, filled]))
@@ -142,10 +160,10 @@ def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wante
 
 def _nearest_cosines(sequences: Sequence[Codes], landmarks: Sequence[Codes]) -> Floats:
     """Each sequence's largest cosines with the landmarks [n, smallest_group], rising."""
-    blocks = list(signature_blocks(landmarks, SKETCH))
-    queries = progress("Sampling", signature_blocks(sequences, SKETCH), total=-(-len(sequences) // BLOCK_ROWS))
-    nearest = [_largest(products_with(block, blocks)[0, :, : len(landmarks)]) for block in queries]
-    return np.concatenate(nearest)[: len(sequences)]
+    references = np.concatenate([view for (view,) in shared_signature_blocks(landmarks, SKETCH)])[: len(landmarks)]
+    return share_among_hosts(
+        lambda share: nearest_cosines(share, references, SKETCH[0], CONSTANTS.smallest_group), sequences
+    )
 
 
 def _largest(cosines: Floats) -> Floats:
@@ -201,7 +219,7 @@ class Collection:
     """[s], among the distinct sequences."""
     sample: Landmarks
     blocks: list[Block]
-    """The signatures of the sample."""
+    """The signatures of the sample, cut into quarters."""
     kept: Ints
     """[m]: the landmarks, among the sample."""
     unrelated: Ints
@@ -211,8 +229,8 @@ class Collection:
     def of(cls, distinct: Sequence[Codes], places: Ints, known: Ints, sampled: Ints) -> "Collection":
         """With all of the sample as its landmarks."""
         codes = [distinct[row] for row in sampled]
-        blocks = list(signature_blocks(codes))
-        products = quarter_products(blocks, len(codes))
+        blocks = list(map(_quarters, shared_signature_blocks(codes)))
+        products = products_among(blocks, len(codes))
         sample = Landmarks(codes, products, np.bincount(places)[sampled], clean_lengths(codes), known[sampled])
         rows = np.arange(len(codes))
         return cls(distinct, places, known, sampled, sample, blocks, rows, rows[:0])

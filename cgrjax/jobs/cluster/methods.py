@@ -12,7 +12,7 @@ from cgrjax.configs.cluster import GMM, MOST_LANDMARKS, ClusterMethod, Consensus
 from cgrjax.ensemble.vote import Grouping
 from cgrjax.errors import DataError, require
 from cgrjax.io.checkpoints import Checkpoints
-from cgrjax.jobs.cluster.hierarchy import Hierarchy, build_hierarchy, equal_rates
+from cgrjax.jobs.cluster.hierarchy import Hierarchy, build_hierarchy, equal_rates, needs_training
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.maths.groups import one_hot
 from cgrjax.maths.points import margin_confidence
@@ -37,7 +37,7 @@ def count_landmarks(limit: int, num_clusters: int, available: int) -> int:
 
 def fit_tree(landmarks: Landmarks, config: Consensus, seed: int, checkpoints: Checkpoints) -> Hierarchy:
     """For the methods whose answer is a tree of the landmarks."""
-    if isinstance(config, Contrastive):
+    if isinstance(config, Contrastive) and needs_training(landmarks, config):
         from cgrjax.jobs.cluster import contrastive
 
         return contrastive.fit(landmarks, config, seed, checkpoints)

@@ -6,27 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve
 
 from cgrjax.arrays import Arrays, Floats, Ints
-from cgrjax.features.vectors import signature_blocks
+from cgrjax.features.vectors import signature_products
 from cgrjax.jobs.cluster.constants import CONSTANTS
-from cgrjax.jobs.cluster.landmarks import Landmarks
-from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.graph import leading_eigenpairs
+from cgrjax.jobs.cluster.landmarks import Landmarks, signature_sums
 from cgrjax.maths.groups import list_groups, one_hot
 from cgrjax.maths.novelty import Placed, fit_radii, membership
-from cgrjax.maths.similarity import (
-    BLOCK_ROWS,
-    RELATED_COSINE,
-    Block,
-    as_blocks,
-    as_if_whole,
-    blend,
-    distance,
-    products_with,
-)
-from cgrjax.runtime import progress
+from cgrjax.maths.similarity import RELATED_COSINE, Block, as_if_whole, blend, distance
 from cgrjax.sequences import Codes, clean_lengths
 
 EMBEDDING_SIZE = 8
@@ -98,24 +85,28 @@ class Readout:
         return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
-        """Place one or more sequences, a block at a time."""
-        blocks = as_blocks([view.astype(np.float32) for view in self.vectors])
-        widths, parts = [view.shape[1] for view in self.vectors], list[Placement]()
-        lengths = pad_rows(clean_lengths(sequences), BLOCK_ROWS).reshape(-1, BLOCK_ROWS)
-        for block in progress("Placing", signature_blocks(sequences), total=-(-len(sequences) // BLOCK_ROWS)):
-            products = products_with(block, blocks)[:, :, : self.lengths.shape[1]] * self.lengths[:, None]
-            cosines, scores = np.hsplit(blend(products, widths), [-self.num_groups])
-            votes = np.square(scores.clip(1e-9))
-            placed = self.describe(cosines, scores.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
-            shares = (lengths[len(parts)] / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
-            by_view = products[:, np.arange(BLOCK_ROWS), cosines.argmax(axis=1)]
-            trust = self._trust(cosines.max(axis=1), by_view, shares)
-            to_own = np.maximum(placed.centrality, cosines[np.arange(BLOCK_ROWS), self.num_groups + placed.pieces])
-            distances = distance(as_if_whole(to_own, shares))
-            as_member = membership(distances + self.noise, self.radii[placed.groups])
-            confidence = np.min([placed.confidence, trust, as_member], axis=0)
-            parts.append(placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence))
-        return Placement.gather(parts, slice(len(sequences)))
+        """Place one or more sequences, some at a time."""
+        parts, done = [], 0
+        for products in signature_products(sequences, self.vectors):
+            lengths = clean_lengths(sequences[done : done + products.shape[1]])
+            parts.append(self._place_by(products * self.lengths[:, None], lengths))
+            done += len(lengths)
+        return Placement.gather(parts, slice(None))
+
+    def _place_by(self, products: Floats, lengths: Ints) -> Placement:
+        """From the products [views, n, K + P + K] of sequences with so many unambiguous bases [n]."""
+        rows = np.arange(len(lengths))
+        widths = [view.shape[1] for view in self.vectors]
+        cosines, scores = np.hsplit(blend(products, widths), [-self.num_groups])
+        votes = np.square(scores.clip(1e-9))
+        placed = self.describe(cosines, scores.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
+        shares = (lengths / self.whole_lengths[placed.groups]).clip(SHORTEST_SHARE, 1)
+        trust = self._trust(cosines.max(axis=1), products[:, rows, cosines.argmax(axis=1)], shares)
+        to_own = np.maximum(placed.centrality, cosines[rows, self.num_groups + placed.pieces])
+        distances = distance(as_if_whole(to_own, shares))
+        as_member = membership(distances + self.noise, self.radii[placed.groups])
+        confidence = np.min([placed.confidence, trust, as_member], axis=0)
+        return placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence)
 
     def _trust(self, cosines: Floats, by_view: Floats, shares: Floats) -> Floats:
         """The most confidence allowed, and 0 for a stranger; from cosines with the nearest centre [n], [views, n]."""
@@ -137,7 +128,7 @@ def fit_readout(
     """The readout, and where the landmarks lie when each is left out of its own centres.
 
     Args:
-        blocks: signatures, among which those of the m landmarks are at `rows` [m].
+        blocks: quartered signatures, among which those of the m landmarks are at `rows` [m].
         landmarks: compared by those signatures.
         groups: [m]
         pieces: [m], each within one group.
@@ -154,12 +145,10 @@ def fit_readout(
     targets = in_group * cosines[:, :num_groups].clip(0.01)
     penalty = RIDGE * (1 - landmarks.cosines.mean()) + 1e-4
     kernel = landmarks.cosines + penalty * np.eye(len(rows))
-    weights = np.zeros((len(blocks) * BLOCK_ROWS, members.shape[1] + num_groups), np.float32)
-    weights[rows] = np.hstack([members, solve(kernel, targets, assume_a="pos", check_finite=False)])
-    parts = np.split(weights, len(blocks))
-    vectors = [
-        sum(part.T @ np.asarray(b) for part, b in zip(parts, view, strict=True)) for view in zip(*blocks, strict=True)
-    ]
+    weights = np.zeros((rows.max() + 1, members.shape[1] + num_groups), np.float32)
+    # SciPy's Cholesky solver is twice as fast, but for 2,048 landmarks that saves less than its import costs.
+    weights[rows] = np.hstack([members, np.linalg.solve(kernel, targets)])
+    vectors = signature_sums(weights, blocks)
     lengths = np.array([np.linalg.norm(view, axis=1).clip(1e-12) for view in vectors])
     unit_vectors = [(view / length[:, None]).astype(np.float16) for view, length in zip(vectors, lengths, strict=True)]
     lengths[:, :-num_groups] = 1
@@ -217,6 +206,6 @@ def _profile(cosines: Floats) -> Floats:
 
 def _axes(profiles: Floats) -> Floats:
     centred = profiles - profiles.mean(axis=0)
-    axes = leading_eigenpairs(centred.T @ centred, EMBEDDING_SIZE)[1]
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :EMBEDDING_SIZE]
     axes = np.pad(axes, [(0, 0), (0, EMBEDDING_SIZE - axes.shape[1])]) / np.float32(np.sqrt(len(axes)))
     return np.vstack([axes, -profiles.mean(axis=0) @ axes])
