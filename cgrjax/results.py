@@ -83,8 +83,8 @@ class Relatives(NamedTuple):
         found = np.isfinite(self.identity)
         return {
             "nearest": self.ids,
-            "identity": _shares(self.identity),
-            "coverage": _shares(self.coverage),
+            "identity": as_cells(self.identity),
+            "coverage": as_cells(self.coverage),
             "identity_from": np.where(found, np.where(self.estimated, "estimate", "alignment"), "").tolist(),
         }
 
@@ -149,7 +149,7 @@ class Assignments(Result):
         columns: dict[str, list[Any]] = {
             "sequence_id": self.ids,
             self.column: self.answers,
-            "confidence": _shares(self.confidence),
+            "confidence": as_cells(self.confidence),
             "note": self.notes,
         }
         if self.cluster_names:
@@ -195,6 +195,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def _shares(values: Floats) -> list[float | None]:
+def as_cells(values: Floats) -> list[float | None]:
     """With four decimals, and None for NaN."""
     return [share if share == share else None for share in np.round(values.astype(float), 4).tolist()]

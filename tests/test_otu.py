@@ -142,18 +142,18 @@ def test_re_annotation(otu, out):
 
 def test_the_centroids_name_wins_a_tie_and_placeholders_alone_give_no_advice():
     result = cgrjax.otu({"a": A, "b;size=2": A}, 0.97, labels={"a": "Absidia", "b;size=2": "Zygo"})
-    assert result.clusters[0][-2:] == ("Zygo", 0.5)
+    assert result.clusters[0][5:7] == ("Zygo", 0.5)
     assert cgrjax.otu({"a": A}, 0.97, labels={"a": "uncultured"}).advice is None
 
 
 def test_every_record_gets_a_row(otu, out):
     sequences = {"a": A, "rna": A.lower().replace("t", "u"), "gapped": f"{A[:9]}--{A[9:]}"}
-    sequences |= {"empty": "", "short": "ACGTA", "blank": "N" * 200, "genome": B * 200}
+    sequences |= {"empty": "", "short": "ACGTA", "blank": "N" * 200}
     status, _, errors = otu(sequences, "--identity", 1)
     rows = read_tsv(out / "assignments.tsv")
     assert status == 0 and "200 ambiguous letters in 1 sequences" in errors
-    assert [row["cluster"] for row in rows] == ["1"] * 3 + ["unassigned"] * 4
-    assert [row["note"][:8] for row in rows] == ["", "", "", "empty se", "too shor", "too few ", "too long"]
+    assert [row["cluster"] for row in rows] == ["1"] * 3 + ["unassigned"] * 3
+    assert [row["note"][:8] for row in rows] == ["", "", "", "empty se", "too shor", "too few "]
 
 
 def test_proteins_are_recognised(otu, out, run, tmp_path):
@@ -208,12 +208,20 @@ def test_predict_places_new_barcodes_at_each_level(otu, out, run, tmp_path):
         ("unassigned", "unassigned", "0.0", "", "too short"),
     ]
     assert cgrjax.predict(out, {"short": "ACGT"}).answers == ["unassigned"]
-    with pytest.raises(cgrjax.UsageError, match="per_file"):
-        cgrjax.predict(out, tmp_path / "new.fa.gz", per_file=True)
+    assert [(r["nearest"], r["identity"], r["coverage"]) for r in rows] == [
+        ("a", "0.995", "1.0"),
+        ("a", "0.975", "1.0"),
+        ("masked", "1.0", "1.0"),
+        *[("", "", "")] * 2,
+    ]
+    fragment = cgrjax.predict(out, {"fragment": A[20:90]})
+    assert list(next(fragment.rows()))[1] == "unassigned" and fragment.relatives.ids == ["a"]
 
 
 def test_a_model_saved_by_an_earlier_version_predicts_the_same():
-    assert cgrjax.predict(SAVED, SAVED / "queries.fasta").answers == column(SAVED / "expected.tsv", "cluster")
+    result = cgrjax.predict(SAVED, SAVED / "queries.fasta")
+    assert result.answers == column(SAVED / "expected.tsv", "cluster") and not any(result.relatives.ids)
+    assert cgrjax.predict(SAVED, {"genome": A * 200}).notes[0].startswith("too long")
 
 
 def test_the_api_takes_sequences_that_were_read_before():

@@ -10,7 +10,9 @@ A distance is 1 - similarity in whole steps of 1 / FAR, rounded up, so that thre
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +22,7 @@ from cgrjax.align.dna import align_dna, chain, find_seeds
 from cgrjax.align.kernels import inlined, inner, kernel
 from cgrjax.align.local import Workspace, compare_with_indexed, count_held, index_target, make_workspace
 from cgrjax.align.packing import DNA_K, Hit, Packed, Scratch, make_scratch, pack, with_other_words
-from cgrjax.align.pairs import SCALES, SLICE, Pairs, compare_pairs, scale_of
+from cgrjax.align.pairs import SCALES, SLICE, Pairs, compare_pairs, scale_of, split_by_size
 from cgrjax.align.protein import align_protein, blosum62
 from cgrjax.align.words import MIXER
 from cgrjax.arrays import in_threads, slices
@@ -312,34 +314,67 @@ def _count_unclear(metric: Metric, a: int, b: int) -> int:
     return metric.packed.lengths[a] - metric.bases[a] + metric.packed.lengths[b] - metric.bases[b]
 
 
+OUTLINE = 6
+"""Numbers that give an alignment, beside its gaps: both lengths, both starts, the strand and the columns."""
+
+
 class Path(NamedTuple):
     flipped: bool
     """Whether it is the member's reverse complement that aligns."""
-    runs: list[tuple[int, str]]
+    runs: tuple[tuple[int, str], ...]
     """(length, kind) along the centroid: M for pairs, I for letters of the centroid alone, D for the member's."""
 
 
-def trace(aligner: Aligner, centroids: Rows, members: Rows) -> Iterator[Path]:
+def trace(aligner: Aligner, centroids: Rows, members: Rows) -> list[Path]:
     """The alignment of each pair, with whatever lies outside it as gaps. Two genomes get no runs."""
-    scratch, lengths = aligner.scratch(), aligner.lengths.tolist()
-    longest = MAX_LENGTH_RATIO * aligner.metric.longest_barcode
-    for centroid, member in zip(centroids.tolist(), members.tolist(), strict=True):
-        if centroid == member:
-            yield Path(False, [(lengths[member], "M")])
-            continue
-        if (aligner.genomes[centroid] and aligner.genomes[member]) or max(lengths[centroid], lengths[member]) > longest:
-            yield Path(False, [])
-            continue
-        found = align_pair(aligner.metric, scratch, centroid, member)
-        i, j = found.box.i, found.box.j
-        steps = [(i, "I"), (j, "D")]
-        columns = found.columns
-        for gap in sorted(scratch.gaps[: found.gaps].tolist()):
-            position, only_centroid = divmod(gap, 2)
-            steps += [(position - i, "M"), (1, "DI"[only_centroid])]
-            columns, i, j = columns - (position - i) - 1, position + only_centroid, j + position - i + 1 - only_centroid
-        steps += [(columns, "M"), (lengths[centroid] - i - columns, "I"), (lengths[member] - j - columns, "D")]
-        yield Path(bool(found.flipped), _join_runs(steps))
+    lengths = aligner.lengths
+    too_long = np.maximum(lengths[centroids], lengths[members]) > MAX_LENGTH_RATIO * aligner.metric.longest_barcode
+    pairs = np.flatnonzero(~too_long & ~(aligner.genomes[centroids] & aligner.genomes[members]))
+    sizes = lengths[centroids[pairs]] + lengths[members[pairs]] + OUTLINE
+    paths = [Path(False, ())] * len(centroids)
+    to_path = cache(_to_path)  # most reads have no gap, and so share a path
+
+    def fill(part: slice) -> None:
+        some = pairs[part]
+        outlines, ends = np.empty(sizes[part].sum(), np.int32), np.zeros(len(some) + 1, np.int64)
+        _outline(aligner.metric, aligner.scratch(), centroids[some], members[some], outlines, ends)
+        numbers = tuple(outlines[: ends[-1]].tolist())
+        for pair, (start, end) in zip(some.tolist(), pairwise(ends.tolist()), strict=True):
+            paths[pair] = to_path(numbers[start:end])
+
+    if len(pairs):
+        in_threads("Aligning", fill, split_by_size(sizes, SLICE))
+    return paths
+
+
+@kernel
+def _outline(metric: Metric, scratch: Scratch, firsts: Rows, seconds: Rows, outlines: NDArray, ends: NDArray) -> None:
+    """For each pair, OUTLINE numbers and then its gaps, up to `ends[pair + 1]`."""
+    lengths = metric.seeds.lengths
+    for pair in range(len(firsts)):
+        first, second, at = firsts[pair], seconds[pair], ends[pair]
+        found = align(metric, scratch, first, second, find_seeds(metric.seeds, scratch, first, second), FAR)
+        outlines[at], outlines[at + 1] = lengths[first], lengths[second]
+        outlines[at + 2], outlines[at + 3] = found.box.i, found.box.j
+        outlines[at + 4] = found.flipped
+        outlines[at + 5] = found.columns
+        for gap in range(found.gaps):
+            outlines[at + OUTLINE + gap] = scratch.gaps[gap]
+        ends[pair + 1] = at + OUTLINE + found.gaps
+
+
+def _to_path(outline: tuple[int, ...]) -> Path:
+    centroid_length, member_length, i, j, flipped, columns, *gaps = outline
+    steps = [(i, "I"), (j, "D")]
+    for gap in sorted(gaps):
+        position, only_centroid = divmod(gap, 2)
+        paired = position - i
+        steps += [(paired, "M"), (1, "DI"[only_centroid])]
+        columns -= paired + 1
+        i += paired + only_centroid
+        j += paired + 1 - only_centroid
+    steps += [(columns, "M"), (centroid_length - i - columns, "I"), (member_length - j - columns, "D")]
+    return Path(bool(flipped), tuple(_join_runs(steps)))
 
 
 @kernel

@@ -8,14 +8,14 @@ from typing import Annotated
 import tyro
 
 import cgrjax
-from cgrjax.cli.common import InputPaths, MetadataTable, Seeded, parse_with_method, report
+from cgrjax.cli.common import InputPaths, MetadataTable, PerFile, Seeded, parse_with_method, report
 from cgrjax.configs.common import Labels
 from cgrjax.configs.otu import DEFAULT_OVERLAP, OTU_METHODS, Molecule, default_method
 
 
 @dataclass(frozen=True, kw_only=True)
 class Otu(Seeded):
-    """Cluster barcodes or reads at identity thresholds. Labels change no cluster, but bring names and advice."""
+    """Cluster barcodes, reads or genomes at identity thresholds. Labels bring names and advice, and change nothing."""
 
     inputs: InputPaths
     identity: Annotated[tuple[float, ...], tyro.conf.arg(metavar="T...")]
@@ -28,8 +28,11 @@ class Otu(Seeded):
     """With --samples, do not look for chimeras."""
     taxonomy: Annotated[Path | None, tyro.conf.arg(metavar="MODEL")] = None
     """A folder from `cgrjax train`, whose classifier names the clusters."""
+    per_file: PerFile = False
+    coverage: float | None = None
+    """Link by plain identity if this share of the shorter sequence aligns. Over 32,000 bases, the default is 0.5."""
     overlap: float = DEFAULT_OVERLAP
-    """The share of the longer sequence that an alignment must span to count in full."""
+    """The share of the longer barcode that an alignment must span to count in full."""
     molecule: Molecule = "auto"
     """What the sequences are."""
     labels: Labels
@@ -48,6 +51,8 @@ def otu(argv: list[str]) -> None:
         keep_chimeras=flags.keep_chimeras,
         taxonomy=flags.taxonomy,
         labels=flags.labels,
+        per_file=flags.per_file,
+        coverage=flags.coverage,
         overlap=flags.overlap,
         molecule=flags.molecule,
         metadata=flags.metadata,

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.common import check_choice
 from cgrjax.configs.otu import Molecule
-from cgrjax.errors import DataError
+from cgrjax.errors import DataError, require
 from cgrjax.io.files import STANDARD_INPUT, without_suffixes
 from cgrjax.io.records import Inputs, Record, read_records
-from cgrjax.io.sequences import encode_dna
+from cgrjax.io.sequences import encode_dna, read_sequences
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.runtime import log, progress
 from cgrjax.sequences import (
     AMINO_ACIDS,
@@ -34,7 +35,6 @@ from cgrjax.sequences import (
     why_unusable,
 )
 
-MAX_BASES = 32_000
 MIN_RESIDUES, MAX_RESIDUES = 10, 5_000
 MAX_SIZE = 10**12
 MAX_RECORDS = 4_000_000
@@ -52,7 +52,9 @@ class Barcodes(Origin):
 
     protein: bool
     letters: list[bytes]
-    """[n], as the files spell them, less gaps."""
+    """[n], as the files spell them, less gaps. A run of N stands between the contigs of a genome."""
+    lengths: Ints
+    """[n]"""
     sizes: NDArray[np.int64]
     """[n]: the `;size=N` of each id, or 1."""
     samples: list[str]
@@ -72,25 +74,52 @@ class Barcodes(Origin):
         usable = self.places >= 0
         return np.bincount(self.places[usable], self.sizes[usable], len(self.distinct))
 
+    @cached_property
+    def chief_records(self) -> Ints:
+        """[d, 2]: the two most abundant records of each distinct sequence, or -1. The first id wins a tie."""
+        records = np.array(sorted(range(len(self.ids)), key=self.ids.__getitem__))
+        records = records[self.places[records] >= 0]
+        ranks = rank_in_group(self.places[records], -self.sizes[records])
+        chiefs = np.full((len(self.distinct), 2), -1)
+        chiefs[self.places[records[ranks < 2]], ranks[ranks < 2]] = records[ranks < 2]
+        return chiefs
+
     @property
     def arrival(self) -> Ints:
         """The distinct sequences in the order in which they were first read."""
         return np.array(list(dict.fromkeys(self.places[self.places >= 0].tolist())))
 
 
-def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto", *, samples: bool = False) -> Barcodes:
-    """With `samples`, each file is a sample unless a header has `;sample=NAME`, and ids may repeat between samples."""
+def read_barcodes(
+    inputs: Inputs | Sequences, molecule: Molecule = "auto", *, samples: bool = False, per_file: bool = False
+) -> Barcodes:
+    """With `samples`, each file is a sample unless a header has `;sample=NAME`, and ids may repeat between samples.
+
+    With `per_file`, each file is one genome.
+    """
     check_choice("molecule", molecule, Molecule)
-    records, spellings, spelled = _merge_spellings(_read(inputs, molecule, samples))
+    require(not (per_file and samples), "a file is either a sample or a genome: give --samples or --per-file")
+    require(not (per_file and molecule == "protein"), "--per-file is for genomes, not proteins")
+    if per_file or isinstance(inputs, Sequences):
+        sequences = read_sequences(inputs, per_file=per_file)
+        records, firsts, spelled = _merge_spellings(_as_records(sequences))
+        protein = False
+        codes = [sequences.codes[first] for first in firsts]
+        notes = list(map(why_unusable, codes))
+        lengths = [np.count_nonzero(own != PAD) for own in codes]
+    else:
+        advice = "; or give --samples if each file is a sample, or --per-file if each is a genome"
+        given = read_records(inputs, protein=molecule == "protein", advice=advice, unique=not samples)
+        records, firsts, spelled = _merge_spellings(given)
+        spellings = [records[first] for first in firsts]
+        protein = molecule == "protein" or (molecule == "auto" and _is_protein(spellings, np.bincount(spelled)))
+        codes, notes = _encode(spellings, np.bincount(spelled), protein)
+        lengths = [len(record.body) for record in spellings]
     sample_names = _name_samples(records) if samples else []
-    protein = molecule == "protein" or (molecule == "auto" and _is_protein(spellings, np.bincount(spelled)))
-    codes, notes, ambiguous = zip(*map(_read_protein if protein else _read_dna, spellings), strict=True)
-    if (counts := np.array(ambiguous)[spelled]).any():
-        log.info(f"{counts.sum():,} ambiguous letters in {np.count_nonzero(counts):,} sequences match nothing.")
     usable = [row for row, note in enumerate(notes) if not note]
-    places = np.full(len(spellings), -1)
+    places = np.full(len(firsts), -1)
     distinct, places[usable] = merge_repeats([codes[row] for row in usable], stranded=not protein)
-    flipped = np.zeros(len(spellings), bool)
+    flipped = np.zeros(len(firsts), bool)
     flipped[usable] = [codes[row].tobytes() != distinct[places[row]].tobytes() for row in usable]
     return Barcodes(
         ids=_unique_ids(records, sample_names) if samples else [record.id for record in records],
@@ -98,6 +127,7 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto", *, sa
         files=[record.file for record in records if record.file],
         protein=protein,
         letters=[record.body for record in records],
+        lengths=np.array(lengths)[spelled],
         sizes=np.array([_read_size(record) for record in records], np.int64),
         samples=sample_names,
         notes=[notes[row] for row in spelled.tolist()],
@@ -107,37 +137,43 @@ def read_barcodes(inputs: Inputs | Sequences, molecule: Molecule = "auto", *, sa
     )
 
 
-def _read(inputs: Inputs | Sequences, molecule: Molecule, samples: bool) -> Iterator[Record]:
-    if isinstance(inputs, Sequences):
-        if any(PAD in codes for codes in inputs.codes):
-            raise DataError("barcodes are single records, and cannot be genomes in several contigs")
-        files: Sequence[Path | None] = inputs.files or [None] * len(inputs)
-        letters = (decode(codes).encode() for codes in inputs.codes)
-        return map(Record, inputs.ids, inputs.descriptions or [""] * len(inputs), letters, files)
-    advice = ", or give --samples if each file is a sample"
-    return read_records(inputs, protein=molecule == "protein", advice=advice, unique=not samples)
+def _as_records(sequences: Sequences) -> Iterator[Record]:
+    files: Sequence[Path | None] = sequences.files or [None] * len(sequences)
+    letters = (decode(codes).encode() for codes in sequences.codes)
+    return map(Record, sequences.ids, sequences.descriptions or [""] * len(sequences), letters, files)
 
 
-def _merge_spellings(given: Iterable[Record]) -> tuple[list[Record], list[Record], Ints]:
+def _merge_spellings(given: Iterable[Record]) -> tuple[list[Record], list[int], Ints]:
     """The records with bare letters; the first record of each spelling; and each record's place among those [n].
 
     Most reads repeat another letter for letter, so they share its memory and all work on it.
     """
     records: list[Record] = []
-    spellings: list[Record] = []
+    firsts: list[int] = []
     places: dict[bytes, int] = {}
     spelled = []
     for name, description, body, file in progress("Reading", islice(given, MAX_RECORDS + 1), unit=" sequences"):
         letters = body.translate(None, GAPS + LAYOUT)
         place = places.setdefault(letters, len(places))
-        is_new = place == len(spellings)
-        records.append(Record(name, description, letters if is_new else spellings[place].body, file))
-        if is_new:
-            spellings.append(records[-1])
+        if place == len(firsts):
+            firsts.append(len(records))
+        else:
+            letters = records[firsts[place]].body
+        records.append(Record(name, description, letters, file))
         spelled.append(place)
     if len(records) > MAX_RECORDS:
         raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
-    return records, spellings, np.array(spelled)
+    return records, firsts, np.array(spelled)
+
+
+def _encode(spellings: list[Record], counts: Ints, protein: bool) -> tuple[list[Codes], list[str]]:
+    """The codes of each, and why they cannot be used. They stand for `counts` records."""
+    codes, notes, ambiguous = zip(*map(_read_protein if protein else _read_dna, spellings), strict=True)
+    if total := counts @ ambiguous:
+        holders = counts[np.flatnonzero(ambiguous)].sum()
+        effect = "match nothing" if protein else "count neither as a match nor as a difference"
+        log.info(f"{total:,} ambiguous letters in {holders:,} sequences {effect}.")
+    return list(codes), list(notes)
 
 
 def _name_samples(records: list[Record]) -> list[str]:
@@ -193,8 +229,6 @@ def _read_dna(record: Record) -> tuple[Codes, str, int]:
     """The codes, why they cannot be used, and how many are ambiguous."""
     codes = encode(record.body)
     ambiguous = len(codes.tobytes().translate(None, bytes(range(4))))
-    if len(codes) > MAX_BASES:
-        return codes, f"too long for a barcode: {len(codes):,} bases, and the limit is {MAX_BASES:,}", ambiguous
     if ambiguous or len(codes) < MIN_LENGTH:  # these checks would double the time that a clean read takes
         return codes, why_unusable(encode_dna(record)), ambiguous
     return codes, "", 0

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.align.distances import FAR, Aligner, Metric, Rows, may_overlap, measure
-from cgrjax.align.index import Index, Tally, add_members, count_shared, make_index, make_tally
+from cgrjax.align.index import BUDGET_EACH, Index, Tally, add_members, count_shared, make_index, make_tally
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Scratch
 from cgrjax.arrays import Floats, in_threads, slices
@@ -15,7 +15,7 @@ CANDIDATES = 8
 """A sequence is aligned with at most this many centroids: those that share most of its words."""
 BUDGET = 32_768
 """Entries of the index that are read for one sequence, from its rarest word up."""
-ROWS_AT_ONCE = 512
+BASES_AT_ONCE = 1 << 18
 
 
 def follow_abundant(aligner: Aligner, radius: int, weights: Floats) -> Leaders:
@@ -29,25 +29,27 @@ def follow_abundant(aligner: Aligner, radius: int, weights: Floats) -> Leaders:
     leaders = np.empty(len(aligner), np.int64)
     leaders[repeated] = found_clusters(aligner, repeated, radius)
     centroids = repeated[leaders[repeated] == repeated]
-    leaders[single], distances = nearest_centroids(aligner, single, centroids, radius)
+    leaders[single], distances = find_nearest_among(aligner, single, centroids, radius)
     left = single[distances > radius]
     leaders[left] = found_clusters(aligner, left, radius)
     return leaders
 
 
-def nearest_centroids(aligner: Aligner, rows: Rows, centroids: Rows, radius: int) -> tuple[Rows, NDArray[np.int64]]:
-    """For each of `rows`, the nearest of the `centroids` and its distance; itself and FAR if none is in reach."""
+def find_nearest_among(
+    aligner: Aligner, rows: Rows, targets: Rows, radius: int, candidates: int = CANDIDATES
+) -> tuple[Rows, NDArray[np.int64]]:
+    """For each of `rows`, the nearest other of the `targets` and its distance; itself and FAR if none is in reach."""
     nearest = rows.copy()
     distances = np.full(len(rows), FAR)
-    if len(rows) and len(centroids):
-        index = make_index(aligner.packed, centroids)
-        add_members(aligner.packed, index, 0, len(centroids))
+    if len(rows) and len(targets):
+        index = make_index(aligner.packed, targets)
+        add_members(aligner.packed, index, 0, len(targets))
 
         def search(part: slice) -> int:
             work = aligner.metric, aligner.scratch(), index, make_tally(index)
-            return _follow(*work, rows[part], radius, -1, nearest[part], distances[part])
+            return _follow(*work, rows[part], radius, candidates, -1, nearest[part], distances[part])
 
-        aligner.comparisons += sum(in_threads("Matching", search, slices(len(rows), ROWS_AT_ONCE)))
+        aligner.comparisons += sum(in_threads("Matching", search, _parts(aligner, rows)))
     return nearest, distances
 
 
@@ -57,9 +59,15 @@ def found_clusters(aligner: Aligner, rows: Rows, radius: int) -> Rows:
     distances = np.full(len(rows), FAR)
     index = make_index(aligner.packed, rows)
     work = aligner.metric, aligner.scratch(), index, make_tally(index)
-    for part in progress("Clustering", slices(len(rows), ROWS_AT_ONCE), unit=" parts"):
-        aligner.comparisons += _follow(*work, rows[part], radius, part.start, nearest[part], distances[part])
+    for part in progress("Clustering", _parts(aligner, rows), unit=" parts"):
+        aligner.comparisons += _follow(
+            *work, rows[part], radius, CANDIDATES, part.start, nearest[part], distances[part]
+        )
     return nearest
+
+
+def _parts(aligner: Aligner, rows: Rows) -> list[slice]:
+    return slices(len(rows), BASES_AT_ONCE // int(aligner.lengths[rows].max(initial=1)) + 1)
 
 
 @kernel
@@ -70,6 +78,7 @@ def _follow(
     tally: Tally,
     rows: Rows,
     radius: int,
+    candidates: int,
     first_member: int,
     nearest: Rows,
     distances: NDArray,
@@ -79,16 +88,18 @@ def _follow(
     Unless `first_member` is -1, `rows` are the index's own from there on, and one that finds nothing is added to it.
     """
     shared, touched = tally.shared, tally.touched
+    word_starts = metric.packed.word_starts
     comparisons = 0
     for place in range(len(rows)):
         row = rows[place]
-        count, _ = count_shared(metric.packed, index, tally, row, len(index.rows), np.int64(0), float(BUDGET))
+        budget = float(max(BUDGET, BUDGET_EACH * (word_starts[row + 1] - word_starts[row])))
+        count, _ = count_shared(metric.packed, index, tally, row, len(index.rows), np.int64(0), budget)
         least = 1
-        for _ in range(CANDIDATES):
+        for _ in range(candidates):
             best, most = len(index.rows), least - 1
             for member in touched[:count]:
                 ahead = shared[member] > most or (shared[member] == most >= least and member < best)
-                if ahead and may_overlap(metric, row, index.rows[member], radius):
+                if ahead and index.rows[member] != row and may_overlap(metric, row, index.rows[member], radius):
                     best, most = member, shared[member]
             if most < least:
                 break

@@ -22,7 +22,7 @@ from cgrjax.align.index import find_neighbours
 from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Scratch
 from cgrjax.configs.otu import Average
-from cgrjax.jobs.otu.abundance import found_clusters, nearest_centroids
+from cgrjax.jobs.otu.abundance import find_nearest_among, found_clusters
 from cgrjax.jobs.otu.groups import Leaders, connect, find, flatten
 from cgrjax.maths.groups import list_groups, rank_in_group
 from cgrjax.runtime import count_cores, progress
@@ -89,7 +89,7 @@ def _find_proxies(aligner: Aligner, radius: int, sample: int) -> Rows:
             centre = averages.argmin()
             reaches[members[centre]] = radius - (averages - distances[centre]).max()
     is_centre = reaches >= 0
-    centres, distances = nearest_centroids(aligner, rows, np.flatnonzero(is_centre), radius)
+    centres, distances = find_nearest_among(aligner, rows, np.flatnonzero(is_centre), radius)
     within = np.where(~is_centre & (distances <= reaches[centres]), centres, rows)
     return np.where(rank_in_group(within) >= sample, within, rows)
 

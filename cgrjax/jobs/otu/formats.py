@@ -1,12 +1,14 @@
 """The files of other tools: centroids as FASTA, VSEARCH's `.uc` and CD-HIT's `.clstr`."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cgrjax.align.distances import Aligner, trace
+from cgrjax.align.distances import Path as Alignment
 from cgrjax.arrays import Floats, Ints
 from cgrjax.io.barcodes import Barcodes
 from cgrjax.io.text import open_text
@@ -23,9 +25,9 @@ class Members(NamedTuple):
     """From 0."""
     similarities: list[float]
     strands: list[str]
-    """Plus or minus, and a dot for a protein."""
+    """Plus or minus, and a dot for a protein or a genome."""
     alignments: list[str]
-    """Runs of M, I (letters of the centroid alone) and D, or "=" for a copy."""
+    """Runs of M, I (letters of the centroid alone) and D, or "=" for a copy, or "*" for a genome."""
 
 
 def centroid_records(barcodes: Barcodes, centroids: Sequence[int], sizes: Sequence[int]) -> list[tuple[str, str]]:
@@ -51,30 +53,36 @@ def list_members(
     heads = np.array(centroids)[clusters]
     rows, firsts, copies = np.unique(barcodes.places[records], return_index=True, return_inverse=True)
     leaders = barcodes.places[heads[firsts]]
-    flips, alignments = [], []
-    for is_copy, backwards, path in zip(
-        (rows == leaders).tolist(), barcodes.flipped[heads[firsts]].tolist(), trace(aligner, leaders, rows), strict=True
-    ):
-        runs = reversed(path.runs) if backwards else path.runs
-        flips.append(path.flipped)
-        alignments.append("=" if is_copy else "".join(f"{n if n > 1 else ''}{kind}" for n, kind in runs))
-    opposite = np.array(flips)[copies] ^ barcodes.flipped[records] ^ barcodes.flipped[heads]
-    strands = ["."] * len(records) if barcodes.protein else np.where(opposite, "-", "+").tolist()
-    spelled = [alignments[copy] for copy in copies.tolist()]
-    return Members(records.tolist(), heads.tolist(), clusters.tolist(), similarity[records].tolist(), strands, spelled)
+    differ = np.flatnonzero(rows != leaders)
+    paths = trace(aligner, leaders[differ], rows[differ])
+    flips = np.zeros(len(rows), bool)
+    flips[differ] = [path.flipped for path in paths]
+    alignments = np.full(len(rows), "=", object)
+    alignments[differ] = list(map(cache(_spell), paths, barcodes.flipped[heads[firsts[differ]]].tolist()))
+    opposite = flips[copies] ^ barcodes.flipped[records] ^ barcodes.flipped[heads]
+    strands = np.where(opposite, "-", "+")
+    strands[barcodes.protein | (alignments == "*")[copies]] = "."
+    columns = records, heads, clusters, similarity[records], strands, alignments[copies]
+    return Members._make(column.tolist() for column in columns)
+
+
+def _spell(path: Alignment, backwards: bool) -> str:
+    runs = path.runs[::-1] if backwards else path.runs
+    return "".join(f"{length}{kind}" if length > 1 else kind for length, kind in runs) or "*"
 
 
 def write_uc(path: Path, barcodes: Barcodes, members: Members, sizes: Sequence[int]) -> None:
-    ids, letters = list(map(_one_word, barcodes.ids)), barcodes.letters
+    ids = list(map(_one_word, barcodes.ids))
+    lengths = barcodes.lengths.tolist()
     centroids: list[int] = []
     with open_text(path) as stream:
         for record, centroid, number, similarity, strand, alignment in zip(*members, strict=True):
             if number == len(centroids):
                 centroids.append(centroid)
-                stream.write(f"S\t{number}\t{len(letters[centroid])}\t*\t*\t*\t*\t*\t{ids[centroid]}\t*\n")
+                stream.write(f"S\t{number}\t{lengths[centroid]}\t*\t*\t*\t*\t*\t{ids[centroid]}\t*\n")
             if record != centroid:
                 stream.write(
-                    f"H\t{number}\t{len(letters[record])}\t{100 * similarity:.1f}\t{strand}\t0\t0\t{alignment}"
+                    f"H\t{number}\t{lengths[record]}\t{100 * similarity:.1f}\t{strand}\t0\t0\t{alignment}"
                     f"\t{ids[record]}\t{ids[centroid]}\n"
                 )
         for number, (centroid, size) in enumerate(zip(centroids, sizes, strict=True)):
@@ -83,6 +91,8 @@ def write_uc(path: Path, barcodes: Barcodes, members: Members, sizes: Sequence[i
 
 def write_clstr(path: Path, barcodes: Barcodes, members: Members) -> None:
     unit = "aa" if barcodes.protein else "nt"
+    ids = list(map(_one_word, barcodes.ids))
+    lengths = barcodes.lengths.tolist()
     current = place = -1
     with open_text(path) as stream:
         for record, centroid, number, similarity, strand, _ in zip(*members, strict=True):
@@ -90,9 +100,10 @@ def write_clstr(path: Path, barcodes: Barcodes, members: Members) -> None:
                 stream.write(f">Cluster {number}\n")
                 current = number
                 place = 0
-            likeness = f"at {similarity:.2%}" if barcodes.protein else f"at {strand}/{similarity:.2%}"
-            name, length = _one_word(barcodes.ids[record]), len(barcodes.letters[record])
-            stream.write(f"{place}\t{length}{unit}, >{name}... {'*' if record == centroid else likeness}\n")
+            likeness = f"at {similarity:.2%}" if strand == "." else f"at {strand}/{similarity:.2%}"
+            stream.write(
+                f"{place}\t{lengths[record]}{unit}, >{ids[record]}... {'*' if record == centroid else likeness}\n"
+            )
             place += 1
 
 

@@ -1,12 +1,13 @@
-"""`cgrjax otu`: cluster barcodes or reads at identity thresholds."""
+"""`cgrjax otu`: cluster barcodes, reads or genomes at identity thresholds."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from cgrjax.align.distances import FAR, Aligner
+from cgrjax.align.distances import FAR, Aligner, Rows
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.common import choose_method
 from cgrjax.configs.otu import (
@@ -20,7 +21,7 @@ from cgrjax.configs.otu import (
     default_method,
 )
 from cgrjax.errors import DataError, require
-from cgrjax.io.barcodes import MAX_BASES, Barcodes, read_barcodes
+from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.files import PathLike
 from cgrjax.io.labels import LabelSource, read_lineages
 from cgrjax.io.metadata import MetadataSource
@@ -30,15 +31,16 @@ from cgrjax.io.run import Run
 from cgrjax.io.text import write_fasta
 from cgrjax.jobs.otu.curation import curate, suggest_threshold
 from cgrjax.jobs.otu.formats import centroid_records, list_members, write_clstr, write_uc
-from cgrjax.jobs.otu.methods import fit
+from cgrjax.jobs.otu.methods import Levels, fit
 from cgrjax.jobs.otu.model import make_model
+from cgrjax.jobs.otu.relatives import Spread, find_relatives, measure_spread
 from cgrjax.jobs.otu.report import otu_page
-from cgrjax.jobs.otu.result import Otu, Otus, level_columns
+from cgrjax.jobs.otu.result import Level, Otu, Otus, level_columns
 from cgrjax.jobs.otu.study import count_reads, set_aside
 from cgrjax.jobs.predict import predict
 from cgrjax.maths.groups import number_by_size
 from cgrjax.report.page import write_report
-from cgrjax.results import Result, name_groups
+from cgrjax.results import Result, as_cells, name_groups
 from cgrjax.sequences import Sequences
 
 CENTROIDS = "centroids.fasta"
@@ -54,13 +56,15 @@ def otu(
     keep_chimeras: bool = False,
     taxonomy: PathLike | Result | None = None,
     labels: LabelSource = None,
+    per_file: bool = False,
     overlap: float = DEFAULT_OVERLAP,
+    coverage: float | None = None,
     molecule: Molecule = "auto",
     metadata: MetadataSource = None,
     out: PathLike | None = None,
     force: bool = False,
 ) -> Otus:
-    """Cluster barcodes or reads at one identity threshold or several.
+    """Cluster barcodes, reads or genomes at one identity threshold or several.
 
     Args:
         inputs: files, folders, or {id: letters}; DNA or protein. `;size=N` in an id gives its abundance.
@@ -71,7 +75,10 @@ def otu(
         keep_chimeras: do not look for chimeras among the reads of `samples`.
         taxonomy: the result of `train`, or its folder. It names the clusters.
         labels: a table or {id: name}. They change no cluster, but bring suggested names and the best threshold.
-        overlap: the share of the longer sequence that an alignment must span to count in full.
+        per_file: each file is one genome, and its records are its contigs.
+        overlap: the share of the longer barcode that an alignment must span to count in full.
+        coverage: link by plain identity, if this share of the shorter sequence aligns. Two sequences of over
+            32,000 bases are always linked so, by default with 0.5.
         molecule: "dna" or "protein", where the letters should not decide.
         metadata: a table or {column: {id: value}}; for `samples`, by their names. It only serves the report.
         out: a folder for the tables, the centroids, `.uc` and `.clstr` files, and the model.
@@ -83,13 +90,21 @@ def otu(
         min_size = DEFAULT_MIN_SIZE if samples else 1
     require(min_size >= 1, f"--min-size must be at least 1, not {min_size}")
     require(0 < overlap <= 1, f"--overlap is a share of the length, above 0 and at most 1, not {overlap}")
-    settings = {"samples": samples, "min_size": min_size, "keep_chimeras": keep_chimeras}
-    settings |= {"overlap": overlap, "molecule": molecule, "taxonomy": _check_classifier(taxonomy, out)}
+    require(coverage is None or 0 < coverage <= 1, f"--coverage is a share above 0 and at most 1, not {coverage}")
+    settings: dict[str, Any] = {"samples": samples, "min_size": min_size, "keep_chimeras": keep_chimeras}
+    settings |= {
+        "per_file": per_file,
+        "overlap": overlap,
+        "coverage": coverage,
+        "molecule": molecule,
+        "taxonomy": _check_classifier(taxonomy, out),
+    }
     run = Run("otu", out, force=force, method=config, identity=identities, **settings)
-    barcodes = read_barcodes(inputs, molecule, samples=samples)
+    barcodes = read_barcodes(inputs, molecule, samples=samples, per_file=per_file)
     lowest = LOWEST_IDENTITY["protein" if barcodes.protein else "dna"]
     require(identities[-1] >= lowest, f"--identity must be at least {lowest} for these sequences")
     require(not (barcodes.protein and taxonomy is not None), "--taxonomy needs DNA, and these are proteins")
+    require(not (barcodes.protein and coverage), "--coverage is for DNA; for proteins, set --overlap")
     if not barcodes.distinct:
         raise DataError(f"no sequence can be clustered; the first, {barcodes.ids[0]!r}, is noted: {barcodes.notes[0]}")
     truth = read_lineages(labels, barcodes)
@@ -97,35 +112,19 @@ def otu(
     run.has_read(barcodes.files, labels)
     run.refuse_replacing_inputs([CENTROIDS])
 
-    aligner = Aligner(barcodes.distinct, protein=barcodes.protein, overlap=overlap)
+    aligner = Aligner(barcodes.distinct, protein=barcodes.protein, overlap=overlap, coverage=coverage)
     levels = fit(aligner, identities, config, barcodes)
-    leaders = levels.leaders[0]
     run.lap("cluster")
-    records = _choose_records(barcodes, leaders)
     chimeras = samples and not keep_chimeras and not barcodes.protein
-    kept = set_aside(barcodes, leaders, records, min_size, chimeras=chimeras)
+    kept = set_aside(barcodes, levels.leaders[0], min_size, chimeras=chimeras)
     run.lap("set aside")
-
     # A cluster that is set aside weighs nothing, so those that are kept have the first numbers.
-    numbers = np.array([number_by_size(level, kept.weights)[level] for level in levels.leaders])
-    answers = {level: name_groups(kept.places, row) for level, row in zip(identities, numbers, strict=True)}
-    distances = aligner.distances(np.arange(len(aligner)), leaders)
-    similarity = np.where(kept.places >= 0, 1 - distances[kept.places] / FAR, 0)
-    heads = np.unique(leaders[kept.weights > 0])
-    centroids = records[heads[np.argsort(numbers[0][heads])]].tolist()
-    result = Otus(
-        kept.ids,
-        answers[identities[0]],
-        similarity,
-        kept.notes,
-        extra=level_columns(answers) | ({"sample": kept.samples} if samples else {}),
-        levels=answers,
-        clusters=_describe(kept, numbers[0], centroids, similarity),
-        comparisons=levels.comparisons,
-        share_of_pairs=levels.comparisons / max(len(aligner) * (len(aligner) - 1) // 2, 1),
-        alignments=levels.alignments,
-        study=count_reads(kept, numbers[0]) if samples else None,
-    )
+    numbers = np.array([number_by_size(leaders, kept.weights)[leaders] for leaders in levels.leaders])
+    heads = np.unique(levels.leaders[0][kept.weights > 0])
+    heads = heads[np.argsort(numbers[0][heads])]
+    centroids = kept.chief_records[heads, 0].tolist()
+    result = _describe(kept, aligner, levels, dict(zip(identities, numbers, strict=True)), heads)
+    result = replace(result, relatives=find_relatives(barcodes, aligner, levels.leaders[0], kept.weights))
     sizes = [cluster.size for cluster in result.clusters]
     representatives = centroid_records(kept, centroids, sizes)
     run.lap("describe")
@@ -135,19 +134,20 @@ def otu(
         run.lap("name")
     if truth:
         result = curate(result, truth, centroids, barcodes, aligner, config)
-    elif not (samples or barcodes.protein) and aligner.lengths.max() <= MAX_BASES:
+    elif not (samples or barcodes.protein or aligner.genomes.any()):
         result = suggest_threshold(result, aligner)
     run.lap("advise")
     names = [cluster.suggested_name for cluster in result.clusters if truth]
-    saved = kept.places[centroids] if samples else np.flatnonzero(kept.weights)
-    result = replace(result, model=make_model(kept, saved, identities, overlap, numbers, names))
+    saved = heads if samples else np.flatnonzero(kept.weights)
+    model = make_model(kept, saved, numbers, names, identities=identities, overlap=overlap, coverage=coverage)
+    result = replace(result, model=model)
     if run.out:
         advice = result.advice and result.advice._asdict()
-        work = {key: getattr(result, key) for key in ("comparisons", "share_of_pairs", "alignments")}
-        with run.saving(**work, scores=result.scores, advice=advice) as folder:
+        facts = ("comparisons", "share_of_pairs", "alignments", "scores", "suggested_identity")
+        with run.saving(**{key: getattr(result, key) for key in facts}, advice=advice) as folder:
             result.write(folder)
             write_report(run, folder, otu_page, result)
-            members = list_members(kept, aligner, numbers[0], centroids, similarity)
+            members = list_members(kept, aligner, numbers[0], centroids, result.confidence)
             write_fasta(folder / CENTROIDS, representatives)
             write_uc(folder / "clusters.uc", kept, members, sizes)
             write_clstr(folder / "clusters.clstr", kept, members)
@@ -170,23 +170,52 @@ def _check_classifier(taxonomy: PathLike | Result | None, out: PathLike | None) 
     return source
 
 
-def _choose_records(barcodes: Barcodes, leaders: Ints) -> Ints:
-    """[distinct]: for each leader its most abundant copy, and the first id by alphabet on a tie; for others -1."""
-    copies = np.flatnonzero((barcodes.places >= 0) & (leaders[barcodes.places] == barcodes.places)).tolist()
-    sizes = barcodes.sizes.tolist()
-    copies.sort(key=lambda record: (-sizes[record], barcodes.ids[record]))
-    rows, firsts = np.unique(barcodes.places[copies], return_index=True)
-    records = np.full(len(leaders), -1)
-    records[rows] = np.array(copies)[firsts]
-    return records
+def _describe(barcodes: Barcodes, aligner: Aligner, levels: Levels, numbers: dict[float, Ints], heads: Rows) -> Otus:
+    """From each identity's cluster `numbers` [distinct], and the centroid of each of the finest clusters in turn."""
+    answers = {identity: name_groups(barcodes.places, row) for identity, row in numbers.items()}
+    spreads = [measure_spread(barcodes, aligner, row, heads) for row in numbers.values()]
+    finest = max(numbers)
+    distances = aligner.distances(np.arange(len(aligner)), levels.leaders[0])
+    similarity = np.where(barcodes.places >= 0, 1 - distances[barcodes.places] / FAR, 0)
+    return Otus(
+        barcodes.ids,
+        answers[finest],
+        similarity,
+        barcodes.notes,
+        extra=level_columns(answers) | ({"sample": barcodes.samples} if barcodes.samples else {}),
+        levels=answers,
+        level_summaries=[
+            Level(identity, len(spread.within), _median(spread.within), _median(spread.between))
+            for identity, spread in zip(numbers, spreads, strict=True)
+        ],
+        clusters=_list_clusters(barcodes, numbers[finest], heads, similarity, spreads[0]),
+        comparisons=levels.comparisons,
+        share_of_pairs=levels.comparisons / max(len(aligner) * (len(aligner) - 1) // 2, 1),
+        alignments=levels.alignments,
+        study=count_reads(barcodes, numbers[finest]) if barcodes.samples else None,
+    )
 
 
-def _describe(barcodes: Barcodes, numbers: Ints, centroids: list[int], similarity: Floats) -> list[Otu]:
+def _list_clusters(barcodes: Barcodes, numbers: Ints, heads: Rows, similarity: Floats, spread: Spread) -> list[Otu]:
     usable = barcodes.places >= 0
     groups = numbers[barcodes.places[usable]] - 1
-    sizes = np.zeros(len(centroids), np.int64)
+    sizes = np.zeros(len(heads), np.int64)
     np.add.at(sizes, groups, barcodes.sizes[usable])
-    lowest = np.ones(len(centroids))
+    lowest = np.ones(len(heads))
     np.minimum.at(lowest, groups, similarity[usable].round(4))
-    columns = sizes.tolist(), np.bincount(groups).tolist(), [barcodes.ids[c] for c in centroids], lowest.tolist()
-    return list(map(Otu, range(1, len(centroids) + 1), *columns))
+    columns = {
+        "cluster": range(1, len(heads) + 1),
+        "size": sizes.tolist(),
+        "sequences": np.bincount(groups).tolist(),
+        "centroid": [barcodes.ids[record] for record in barcodes.chief_records[heads, 0].tolist()],
+        "lowest_similarity": lowest.tolist(),
+        "identity_within": as_cells(spread.within),
+        "nearest_cluster": [number or None for number in spread.neighbours.tolist()],
+        "identity_to_nearest": as_cells(spread.between),
+    }
+    return [Otu(**dict(zip(columns, cells, strict=True))) for cells in zip(*columns.values(), strict=True)]
+
+
+def _median(shares: Floats) -> float | None:
+    known = shares[np.isfinite(shares)]
+    return round(float(np.median(known)), 4) if len(known) else None

@@ -1,63 +1,99 @@
 """The saved clusters, and `cgrjax predict` with them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cgrjax.align.distances import FAR, Aligner, to_radius
+from cgrjax.align.distances import FAR, LONGEST_BARCODE, Aligner, Rows, to_radius
 from cgrjax.align.index import find_nearest
-from cgrjax.errors import require
+from cgrjax.arrays import Ints
 from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
+from cgrjax.jobs.otu.relatives import measure_relatives, nearest_rows, with_partial_hits
 from cgrjax.jobs.otu.result import level_columns
-from cgrjax.results import UNASSIGNED, Assignments
+from cgrjax.results import UNASSIGNED, Assignments, Relatives
 
 NEIGHBOURS = 16
 
 
-def make_model(
-    barcodes: Barcodes,
-    saved: NDArray,
-    identities: Sequence[float],
-    overlap: float,
-    numbers: NDArray,
-    names: Sequence[str],
-) -> Model:
-    """The `saved` distinct sequences, their clusters from `numbers` [levels, distinct], and the clusters' names."""
-    settings = {"identities": identities, "overlap": overlap, "protein": barcodes.protein, "names": names}
-    settings["chained"] = True
+def make_model(barcodes: Barcodes, saved: Rows, numbers: Ints, names: Sequence[str], **settings: Any) -> Model:
+    """The `saved` distinct sequences, their clusters from `numbers` [levels, distinct], and the clusters' `names`.
+
+    The `settings` are `identities`, `overlap` and `coverage`.
+    """
     sequences = [barcodes.distinct[row] for row in saved.tolist()]
-    lengths = np.array([len(codes) for codes in sequences], np.int32)
-    codes = np.concatenate(sequences)
-    return Model("otu", settings, {"codes": codes, "lengths": lengths, "clusters": numbers[:, saved].astype(np.int32)})
+    ids = [barcodes.ids[record] for record in barcodes.chief_records[saved, 0].tolist()]
+    arrays = {
+        "codes": np.concatenate(sequences),
+        "lengths": np.array([len(codes) for codes in sequences], np.int32),
+        "clusters": numbers[:, saved].astype(np.int32),
+    }
+    return Model("otu", settings | {"chained": True, "protein": barcodes.protein, "names": names, "ids": ids}, arrays)
 
 
 def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assignments, list[Path]]:
-    """Each barcode joins the most similar saved sequence, at every level whose identity it reaches."""
-    require(not per_file, "--per-file does not apply to barcodes")
-    identities, protein, names = (model.settings[key] for key in ("identities", "protein", "names"))
-    barcodes = read_barcodes(inputs, "protein" if protein else "dna")
+    """Each sequence joins the most similar saved one, at every level whose identity it reaches."""
+    settings = model.settings
+    identities, protein, names = (settings[key] for key in ("identities", "protein", "names"))
+    chained = settings.get("chained", False)
+    barcodes = read_barcodes(inputs, "protein" if protein else "dna", per_file=per_file)
+    if not chained:
+        barcodes = _without_genomes(barcodes)
     saved = np.split(model.arrays["codes"], np.cumsum(model.arrays["lengths"])[:-1])
-    chained = model.settings.get("chained", False)  # older models were made with the best local alignment alone
-    aligner = Aligner([*saved, *barcodes.distinct], protein=protein, overlap=model.settings["overlap"], chained=chained)
+    similarity = {"overlap": settings["overlap"], "coverage": settings.get("coverage"), "chained": chained}
+    aligner = Aligner([*saved, *barcodes.distinct], protein=protein, **similarity)
     nearest, distances = find_nearest(aligner, len(saved), to_radius(min(identities)), NEIGHBOURS)
     # A copy is placed as its original, also where it ties with a fragment, or its ambiguous letters match nothing.
     originals = {codes.tobytes(): row for row, codes in enumerate(saved)}
     for query, codes in enumerate(barcodes.distinct):
         if (row := originals.get(codes.tobytes())) is not None:
-            nearest[query], distances[query] = row, 0
-    nearest, distances = np.append(nearest, 0)[barcodes.places], np.append(distances, FAR)[barcodes.places]
+            nearest[query] = row
+            distances[query] = 0
+    relatives = Relatives.none(len(barcodes))
+    if "ids" in settings:
+        relatives = _find_relatives(aligner, barcodes, np.where(distances < FAR, nearest, -1), settings["ids"])
+
+    # Place -1, that of a record which cannot be used, gets what is appended.
+    nearest = np.append(nearest, 0)[barcodes.places]
+    distances = np.append(distances, FAR)[barcodes.places]
     levels = {
         identity: np.where(distances <= to_radius(identity), numbers[nearest].astype(str), UNASSIGNED).tolist()
         for identity, numbers in zip(identities, model.arrays["clusters"], strict=True)
     }
-    answers, unlike = levels[identities[0]], f"no saved sequence reaches the identity {identities[0]}"
-    notes = [note or unlike * (answer == UNASSIGNED) for note, answer in zip(barcodes.notes, answers, strict=True)]
+    answers = levels[identities[0]]
+    unlike = f"no saved sequence reaches the identity {identities[0]}"
+    notes = [
+        unlike if answer == UNASSIGNED and not note else note
+        for note, answer in zip(barcodes.notes, answers, strict=True)
+    ]
     confidence = np.where(distances <= to_radius(identities[0]), 1 - distances / FAR, 0)
     extra = level_columns(levels)
     if names:
         extra["suggested_name"] = ["" if answer == UNASSIGNED else names[int(answer) - 1] for answer in answers]
-    return Assignments(barcodes.ids, answers, confidence, notes, extra=extra), barcodes.files
+    return Assignments(barcodes.ids, answers, confidence, notes, extra=extra, relatives=relatives), barcodes.files
+
+
+def _find_relatives(aligner: Aligner, barcodes: Barcodes, linked: Rows, ids: list[str]) -> Relatives:
+    """`linked` [distinct] is the saved row that each query is placed by, or -1."""
+    saved = np.arange(len(ids))
+    queries = np.arange(len(ids), len(aligner))
+    nearest = linked.copy()
+    nearest[linked < 0] = nearest_rows(aligner, queries[linked < 0], saved)
+    nearest = np.append(with_partial_hits(aligner, queries, saved, nearest), -1)[barcodes.places]
+    rows = np.append(queries, -1)[barcodes.places]
+    return measure_relatives(aligner, rows, nearest, [ids[row] for row in nearest.tolist()])
+
+
+def _without_genomes(barcodes: Barcodes) -> Barcodes:
+    """A model with the unchained similarity places only barcodes."""
+    long = barcodes.lengths > LONGEST_BARCODE
+    notes = [
+        f"too long for this model, whose limit is {LONGEST_BARCODE:,} bases" if is_long else note
+        for is_long, note in zip(long.tolist(), barcodes.notes, strict=True)
+    ]
+    distinct = [codes if len(codes) <= LONGEST_BARCODE else codes[:0] for codes in barcodes.distinct]
+    return replace(barcodes, notes=notes, distinct=distinct, places=np.where(long, -1, barcodes.places))

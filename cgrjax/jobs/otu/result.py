@@ -21,6 +21,20 @@ class Otu(NamedTuple):
     suggested_name: str = ""
     support: float | None = None
     """The name's share of the identified members."""
+    identity_within: float | None = None
+    """The median of a few pairs of members; None for a single record."""
+    nearest_cluster: int | None = None
+    identity_to_nearest: float | None = None
+    """That of the two centroids."""
+
+
+class Level(NamedTuple):
+    """The clusters at one threshold, with the medians of their identities."""
+
+    threshold: float
+    clusters: int
+    identity_within: float | None
+    identity_to_nearest: float | None
 
 
 class CurvePoint(NamedTuple):
@@ -77,6 +91,7 @@ class Otus(Assignments):
 
     levels: dict[float, list[str]]
     """Every input's cluster at each identity, from the highest down. The levels nest."""
+    level_summaries: list[Level]
     clusters: list[Otu]
     comparisons: int
     """The pairs of distinct sequences that the method asked about, before the word filter."""
@@ -100,7 +115,7 @@ class Otus(Assignments):
     """Where those distances have a gap."""
 
     def all_tables(self) -> Tables:
-        tables = {"clusters": Table(Otu._fields, self.clusters)}
+        tables = {"clusters": Table(Otu._fields, self.clusters), "levels": Table(Level._fields, self.level_summaries)}
         if self.study:
             tables["otu_table"] = self.study.table()
             tables["samples"] = Table(Sample._fields, self.study.samples)

@@ -69,11 +69,8 @@ class Study(NamedTuple):
             stream.write(json.dumps(content) + "\n")
 
 
-def set_aside(barcodes: Barcodes, leaders: Leaders, records: Ints, min_size: int, *, chimeras: bool) -> Barcodes:
-    """The same records. Those of a chimeric or rare cluster have a note, and no place among the distinct sequences.
-
-    `records` [distinct] holds the record that stands for each leader.
-    """
+def set_aside(barcodes: Barcodes, leaders: Leaders, min_size: int, *, chimeras: bool) -> Barcodes:
+    """The same records. Those of a chimeric or rare cluster have a note, and no place among the distinct sequences."""
     sizes = np.bincount(leaders, barcodes.weights).astype(np.int64)
     centroids = np.flatnonzero(sizes)
     notes = {
@@ -84,8 +81,10 @@ def set_aside(barcodes: Barcodes, leaders: Leaders, records: Ints, min_size: int
     if len(notes) == len(centroids):
         raise DataError(f"every cluster is rare: the largest has {count(sizes.max(), 'read')}; lower --min-size")
     if chimeras:
-        found = _note_chimeras(barcodes, records[centroids], sizes[centroids], min_size)
+        found = _note_chimeras(barcodes, barcodes.chief_records[centroids, 0], sizes[centroids], min_size)
         notes |= {int(centroids[place]): note for place, note in found.items()}
+    if not notes:
+        return barcodes
     record_leaders = np.append(leaders, -1)[barcodes.places]
     return replace(
         barcodes,
