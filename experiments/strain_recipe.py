@@ -1,4 +1,4 @@
-"""The published alignment recipe in NumPy and scikit-learn: the peer that `strain_speed.py` times.
+"""The published alignment recipe in NumPy and scikit-learn: the peer that `strains.py speed` times.
 
 python experiments/strain_recipe.py ALIGNMENT.fasta CLUSTERS spectral|isomap OUT.tsv
 

@@ -49,35 +49,50 @@ def _gather(sample: Sample) -> Ints:
     """The cell of each row: its own, or among many rows that of the nearest landmark.
 
     The first landmarks are a random sample. The others are the rows farthest from those, so a rare lineage gets one.
+    `cluster` passes over lone outliers when it adds landmarks; here a single row may be a strain.
     """
-    states, (columns, bases, weights) = sample.states, sample.alleles
+    states, alleles = sample.states, sample.alleles
     if len(states) <= LANDMARKS:
         return np.arange(len(states))
-    overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
-    carried = np.concatenate([np.float32(part > 0) @ weights for part in blocks(states, len(bases))])
-    packed = (row for part in blocks(states, len(bases)) for row in np.packbits(part > 0, axis=1))
+    parts = blocks(states, len(alleles.bases))
+    carried = np.concatenate([np.float32(part > 0) @ alleles.weights for part in parts])
+    packed = (row for part in parts for row in np.packbits(part > 0, axis=1))
     patterns = {row.tobytes(): place for place, row in enumerate(packed)}
     distinct = np.array(list(patterns.values()))  # or one lineage's copies would fill a whole round
-    cells, gaps = np.zeros(len(states), np.intp), np.full(len(states), np.inf)
+    cells = np.zeros(len(states), np.intp)
+    gaps = np.full(len(states), np.inf)
     for _ in range(LANDMARK_ROUNDS):
         chosen = distinct[np.argsort(-gaps[distinct], kind="stable")[: LANDMARKS // LANDMARK_ROUNDS]]
-        # Mismatches are the row's alleles, less those that the landmark shares, plus those that only the landmark has.
-        held = np.flatnonzero((states[chosen] > 0).any(axis=0))
-        landmarks = (weights * np.where(states[chosen] < 0, overall, states[chosen]))[:, held].T
-        parts = (part.take(held, axis=1) for part in blocks(states, len(bases)))
-        signs = ((part == 0).view(np.int8) - (part > 0) for part in parts)
-        distances = carried[:, None] + np.concatenate([part.astype(np.float32) @ landmarks for part in signs])
+        distances = carried[:, None] + _corrections(sample, chosen)
         nearest = distances.min(axis=1)
-        cells, gaps = np.where(nearest < gaps, chosen[distances.argmin(axis=1)], cells), np.minimum(nearest, gaps)
+        cells = np.where(nearest < gaps, chosen[distances.argmin(axis=1)], cells)
+        gaps = np.minimum(nearest, gaps)
     return np.unique(cells, return_inverse=True)[1]
+
+
+def _corrections(sample: Sample, chosen: Ints) -> Floats:
+    """[rows, chosen]: the alleles that only the landmark has, less those that it shares with the row.
+
+    With the row's own alleles, that makes their distance.
+    """
+    columns, bases, weights = sample.alleles
+    overall = (sample.counts[bases, columns] / sample.counts[:4, columns].sum(axis=0)).astype(np.float32)
+    states = sample.states[chosen]
+    held = np.flatnonzero((states > 0).any(axis=0))
+    landmarks = (weights * np.where(states < 0, overall, states))[:, held].T
+    parts = (part.take(held, axis=1) for part in blocks(sample.states, len(bases)))
+    signs = ((part == 0).view(np.int8) - (part > 0) for part in parts)
+    return np.concatenate([part.astype(np.float32) @ landmarks for part in signs])
 
 
 def _fill_in(carried: NDArray[np.int32], known: NDArray[np.int32]) -> Floats:
     """Allele frequencies [cells, alleles]. Where a cell has no base, its nearest cells lend theirs."""
-    seen, shares = (known > 0).astype(np.float32), np.divide(carried, np.maximum(known, 1), dtype=np.float32)
+    seen = (known > 0).astype(np.float32)
+    shares = np.divide(carried, np.maximum(known, 1), dtype=np.float32)
     squares = shares**2 @ seen.T
     distances = (squares + squares.T - 2 * (shares @ shares.T) + 1e-3) / (seen @ seen.T + 1e-3)
-    weights, by_rank = np.empty_like(distances), np.exp(-np.minimum(np.arange(len(seen)) / NEIGHBOURS, 20))
+    by_rank = np.exp(-np.minimum(np.arange(len(seen)) / NEIGHBOURS, 20))
+    weights = np.empty_like(distances)
     np.put_along_axis(weights, np.argsort(distances, axis=1), by_rank, axis=1)
     return np.where(seen, shares, (weights @ shares) / (weights @ seen))
 

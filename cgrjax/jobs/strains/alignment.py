@@ -123,7 +123,8 @@ class Alignment(Origin):
 
     def codes(self, rows: Ints, columns: Ints) -> Codes:
         """[rows, columns]"""
-        places, masks = columns >> 3, (128 >> (columns & 7)).astype(np.uint8)
+        places = columns >> 3
+        masks = (128 >> (columns & 7)).astype(np.uint8)
         parts = []
         for block in blocks(rows, len(columns) + self.width // 8):
             bits = ((self.planes[block].view(np.uint8).take(places, axis=2) & masks) != 0).view(np.uint8)
@@ -160,7 +161,8 @@ def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
 
     A full adder turns three rows into one of sums and one of carries, so that few rows are left to unpack.
     """
-    counts, weight = np.zeros((words.shape[1], 64 * words.shape[2]), np.uint8), 1
+    counts = np.zeros((words.shape[1], 64 * words.shape[2]), np.uint8)
+    weight = 1
     while len(words):
         carries = [words[:0]]
         while third := len(words) // 3:
@@ -170,7 +172,8 @@ def _count_down(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
             words = np.concatenate([odd ^ c, words[3 * third :]])
         for row in words:
             counts += weight * np.unpackbits(row.view(np.uint8), axis=1)
-        words, weight = np.concatenate(carries), 2 * weight
+        words = np.concatenate(carries)
+        weight *= 2
     return counts
 
 

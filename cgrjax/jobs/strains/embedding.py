@@ -72,7 +72,9 @@ def geodesics(distances: Floats, graph: NDArray[np.bool_]) -> Floats:
 
 def classical_scaling(distances: Floats, count: int, weights: Ints) -> Floats:
     """Coordinates [n, up to count] that best match distances [n, n]: U Λ^½ of the positive eigenvalues."""
-    shares, root, squares = weights / weights.sum(), np.sqrt(weights), distances**2
+    shares = weights / weights.sum()
+    root = np.sqrt(weights)
+    squares = distances**2
     means = squares @ shares
     products = (means + means[:, None] - means @ shares - squares) / 2
     values, vectors = np.linalg.eigh(products * root * root[:, None])

@@ -87,7 +87,8 @@ def elbow_table(fit: Fit) -> Table:
 def embedding_table(sample: Sample, fit: Fit, leaves: Ints, distances: Floats) -> Table:
     """The method's own embedding in input order, or else one of the tree's rows from their distances."""
     if fit.embedding is None:
-        chosen, points = leaves, classical_scaling(distances, AXES, np.ones(len(leaves), np.intp))
+        chosen = leaves
+        points = classical_scaling(distances, AXES, np.ones(len(leaves), np.intp))
     else:
         chosen = np.argsort(sample.rows)
         points = fit.embedding[chosen]
