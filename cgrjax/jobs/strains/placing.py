@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrjax.align.mosaics import Mosaic
-from cgrjax.arrays import Arrays, Ints
+from cgrjax.arrays import Ints
 from cgrjax.errors import require
-from cgrjax.io.model import Model
+from cgrjax.io.model import Model, from_arrays, part_of, to_arrays
 from cgrjax.io.records import Inputs
 from cgrjax.jobs.strains.alignment import GAP, MISSING, Alignment, read_rows
+from cgrjax.jobs.strains.alleles import Alleles
 from cgrjax.jobs.strains.profiles import Placement, Profiles, Screening
 from cgrjax.jobs.strains.recombinants import Parents
 from cgrjax.jobs.strains.reference import Aligned, Reference, align_all, line_up
@@ -32,18 +33,20 @@ class SavedStrains(NamedTuple):
     def to_model(self, method: str) -> Model:
         assert self.reference and self.parents and self.representatives
         settings = {"method": method, "reference": self.reference.name, "representatives": self.representatives.ids}
-        arrays: Arrays = {"reference": self.reference.codes, "representatives": self.representatives.planes}
-        return Model("strains", settings, self.profiles.to_arrays() | self.parents.to_arrays() | arrays)
+        profiles = self.profiles._asdict()
+        arrays = to_arrays(profiles.pop("alleles")) | to_arrays(profiles, parents=self.parents)
+        arrays |= {"reference": self.reference.codes, "representatives": self.representatives.planes}
+        return Model("strains", settings, arrays)
 
     @classmethod
     def from_model(cls, model: Model) -> "SavedStrains":
         settings, arrays = model.settings, model.arrays
-        profiles = Profiles.from_arrays(arrays)
-        if "parent_codes" not in arrays:
+        profiles = from_arrays(Profiles, arrays, alleles=from_arrays(Alleles, arrays))
+        if "parents.codes" not in arrays:
             return cls(profiles)
         reference = Reference(settings["reference"], arrays["reference"], "model")
         rows = Alignment(settings["representatives"], planes=arrays["representatives"], width=len(reference.codes))
-        return cls(profiles, reference, Parents.from_arrays(arrays), rows)
+        return cls(profiles, reference, from_arrays(Parents, part_of(arrays, "parents")), rows)
 
 
 def backbone_as_reference(backbone: Codes) -> Reference:

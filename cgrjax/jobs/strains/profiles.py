@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Arrays, Floats, Ints
+from cgrjax.arrays import Floats, Ints
 from cgrjax.jobs.strains.alignment import MISSING, UNRELATED, Alignment, compare, pack, well_covered
 from cgrjax.jobs.strains.alleles import SURPRISE, Alleles, Sample, States, frequencies
 from cgrjax.sequences import Codes
@@ -90,14 +90,6 @@ class Profiles(NamedTuple):
         centres = frequencies(sample.states, groups, weights)
         profiles = cls(sample.alleles, centres, consensus, limits.clip(max=UNRELATED), typical)
         return profiles, profiles._judge(groups, sample.alleles.misfits(sample.states, centres), distances)
-
-    def to_arrays(self) -> Arrays:
-        arrays = self._asdict()
-        return arrays.pop("alleles")._asdict() | arrays
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Profiles":
-        return cls(Alleles(*(arrays[name] for name in Alleles._fields)), *(arrays[name] for name in cls._fields[1:]))
 
     def place(self, alignment: Alignment, rows: Ints, *, partial: bool = False) -> Placement:
         """Put each row in its nearest strain. A `partial` one is judged by what its own stretch can show."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgrjax.align.mosaics import Mosaic, find_in_alignment
-from cgrjax.arrays import Arrays, Ints, chunks
+from cgrjax.arrays import Ints, chunks
 from cgrjax.jobs.strains.alignment import MISSING, Alignment
 from cgrjax.jobs.strains.mutations import Consensus
 from cgrjax.sequences import Codes
@@ -38,13 +38,6 @@ class Parents(NamedTuple):
             if not find_in_alignment(codes[[strain]], codes[strains], positions=positions[columns]):
                 strains.append(strain)
         return cls(np.array(strains), columns, positions[columns], codes[strains])
-
-    def to_arrays(self) -> Arrays:
-        return {f"parent_{name}": values for name, values in self._asdict().items()}
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Parents":
-        return cls(*(arrays[f"parent_{name}"] for name in cls._fields))
 
     def find_recombinants(self, alignment: Alignment, rows: Ints) -> dict[int, Mosaic]:
         """Among these rows; each with its parents as strains."""
