@@ -88,7 +88,7 @@ def compare(queries: Sequence[Codes], targets: Sequence[Codes]) -> Iterator[tupl
     for rows in _batches(sizes, kinds):
         query_rows, target_rows = _as_rows([queries[row] for row in rows]), _as_rows([targets[row] for row in rows])
         bits, long = divmod(kinds[rows[0]], 2)
-        yield rows, _follow_anchors(query_rows, target_rows, *_find_anchors(query_rows, target_rows, bits + 1, long))
+        yield rows, _follow_anchors(query_rows, target_rows, *_find_anchors(query_rows, target_rows, bits, long))
 
 
 def _sample(codes: Codes) -> Codes:
@@ -117,7 +117,7 @@ def _as_rows(sequences: Sequence[Codes]) -> Codes:
 
 def _mirror(rows: Codes) -> Codes:
     """Reverse complements. An ambiguous base stays ambiguous."""
-    return rows[:, ::-1] ^ np.uint8(3)
+    return (rows.view(np.uint64)[:, ::-1] ^ 3 * LOWEST_BITS).byteswap().view(np.uint8)
 
 
 def _span(long: int) -> int:
@@ -151,22 +151,28 @@ def _find_anchors(queries: Codes, targets: Codes, bits: int, long: int) -> tuple
     count, width = queries.shape
     forward, clean = _words(queries, long, slice(None, None, BLOCK))
     backward = _words(_mirror(queries), long, slice(None, None, -BLOCK))[0]
-    rows, columns = np.nonzero(clean)
-    words = np.append(np.column_stack([forward[clean], backward[clean]]), np.uint32(0))
-    # A hash table for each row, whose entries number the words; an empty one is -1.
-    table = np.full(count << bits, -1, np.int32)
-    table[(np.repeat(rows, 2) << bits) + (words[:-1] >> 32 - bits)] = np.arange(len(words) - 1, dtype=np.int32)
-    found, usable = _words(targets, long)
-    entries = table.take((found >> 32 - bits) + (np.arange(count, dtype=np.intp)[:, None] << bits))
-    hits = np.flatnonzero((entries >= 0) & usable)
-    entries = entries.take(hits)
-    same = words.take(entries) == found.take(hits)
-    entries, places = entries[same], hits[same] % found.shape[1]
-    places = np.where(entries & 1, 2 * targets.shape[1] - _span(long) - places, places)
-    matched = np.full(len(rows), -1)
-    matched[entries >> 1] = places
-    kept = matched >= 0
-    return (rows * (width // BLOCK) + columns)[kept], (matched - BLOCK * columns)[kept]
+    words, num_words = np.hstack([forward, backward]), forward.shape[1]
+    # A hash table for each row. An entry is a word's column in `words`, counted from 1.
+    table = np.zeros(count << bits, np.min_scalar_type(2 * num_words))
+    tables = np.arange(count, dtype=np.uint32)[:, None] << bits
+    usable = np.hstack([clean, clean])
+    entries = np.broadcast_to(np.arange(1, 2 * num_words + 1, dtype=table.dtype), words.shape)
+    table[(tables + (words >> 32 - bits))[usable].astype(np.intp)] = entries[usable]
+
+    wanted, usable = _words(targets, long)
+    entries = table.take(tables + (wanted >> 32 - bits))
+    hits = np.flatnonzero((entries > 0) & usable)
+    columns = hits // wanted.shape[1] * words.shape[1] + entries.take(hits) - 1
+    same = np.flatnonzero(words.take(columns) == wanted.take(hits))
+    matched = np.full(words.shape, -1)
+    matched.put(columns.take(same), hits.take(same))
+
+    ahead, behind = matched[:, :num_words], matched[:, num_words:]
+    row_starts = np.arange(count)[:, None] * wanted.shape[1]
+    places = np.where(ahead >= 0, ahead - row_starts, 2 * targets.shape[1] - _span(long) - (behind - row_starts))
+    anchored = (ahead >= 0) | (behind >= 0)
+    blocks = np.arange(count)[:, None] * (width // BLOCK) + np.arange(num_words)
+    return blocks[anchored], (places - BLOCK * np.arange(num_words))[anchored]
 
 
 def _follow_anchors(queries: Codes, targets: Codes, blocks: Ints, diagonals: Ints) -> Comparison:
