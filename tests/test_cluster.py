@@ -39,7 +39,7 @@ def test_each_method_writes_the_same_files(run, genomes, tmp_path, method):
     assert status == 0 and "30 sequences in 3 clusters, 3 unassigned" in printed and "accuracy 100.0%" in printed
 
     rows = read_tsv(out / "assignments.tsv")
-    assert list(rows[0]) == ["sequence_id", "cluster", "confidence", "note"]
+    assert list(rows[0])[:7] == ["sequence_id", "cluster", "confidence", "note", "nearest", "identity", "coverage"]
     assert [row["sequence_id"] for row in rows] == list(records)
     notes = [row["note"].split(":")[0] for row in rows if row["cluster"] == "unassigned"]
     assert notes == ["too short", "empty sequence", "too few unambiguous bases"]

@@ -13,11 +13,16 @@ from numpy.typing import NDArray
 
 from cgrjax.align.relatives import BATCH_BASES, BLOCK, WINDOWS, Bools, Sketches, compare, parts_of
 from cgrjax.arrays import Floats, Ints, in_threads, slices
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.sequences import PAD, Codes
 
 LONGEST = 500_000
 """Bacterial genomes are all mosaics on a small scale, and two breakpoints say little about them."""
+NUM_PARENTS = 128, 512
+"""The fewest and the most that `choose_parents` samples."""
 NUM_RIVALS = 2
+FEWEST_WORDS = 6
+"""A genome is looked at closely if a rival leads by so many of the sampled words."""
 CHIMERA_SKEW = 2
 """A chimera arises after the first cycle of PCR at the earliest, so its parents are this many times as abundant."""
 MOST_CHIMERA_PARENTS = 2048
@@ -68,6 +73,10 @@ class Mosaic(NamedTuple):
     @property
     def major(self) -> int:
         return self.parents[self.shares[1] > self.shares[0]]
+
+    def on_other_strand(self) -> "Mosaic":
+        parents = self.parents[::-1] if len(self.breakpoints) == 1 else self.parents
+        return self._replace(parents=parents, breakpoints=tuple(self.length - b for b in self.breakpoints[::-1]))
 
     def note(self, names: Any, kind: str = "recombinant") -> str:
         """
@@ -149,14 +158,15 @@ def _one_hot(rows: Codes) -> Floats:
 
 
 def find_recombinants(
-    queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints, selves: Ints | None = None
+    queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints | None = None, selves: Ints | None = None
 ) -> dict[int, Mosaic]:
     """The recombinants among unaligned queries, of parents from different `groups` [P].
 
     `selves` [n] gives the parent that each query is itself, or -1. Genomes in several contigs are passed over.
     """
-    rows = np.flatnonzero([len(codes) <= LONGEST and PAD not in codes.tobytes() for codes in queries])
-    if not len(rows) or len(np.unique(groups)) < 2:
+    rows = _in_one_piece(queries)
+    groups = np.arange(len(parents)) if groups is None else groups
+    if not len(rows) or len(set(groups.tolist())) < 2:
         return {}
     own = np.full(len(queries), -1) if selves is None else selves
 
@@ -164,6 +174,22 @@ def find_recombinants(
         return own[some, None] != np.arange(len(parents))
 
     return _Panel(parents, groups, Sketches(parents), RECOMBINANT, reads=False).search(queries, rows, allowed)
+
+
+def choose_parents(sequences: Sequence[Codes], groups: Ints) -> Ints:
+    """A sample of sequences in random order: one of each of their groups [n], and more in proportion to its size.
+
+    Recombinants are left out, since one would hide those like it.
+    """
+    rows = _in_one_piece(sequences)
+    turns = rank_in_group(groups[rows]) / np.bincount(groups[rows])[groups[rows]]
+    rows = rows[np.argsort(turns, kind="stable")[: np.clip(2 * np.sum(turns == 0), *NUM_PARENTS)]]
+    sample = [sequences[row] for row in rows]
+    return np.delete(rows, list(find_recombinants(sample, sample, selves=np.arange(len(rows)))))
+
+
+def _in_one_piece(sequences: Sequence[Codes]) -> Ints:
+    return np.flatnonzero([len(codes) <= LONGEST and PAD not in codes.tobytes() for codes in sequences])
 
 
 def find_chimeras(sequences: Sequence[Codes], sizes: Ints, rule: Rule = CHIMERA) -> dict[int, Mosaic]:
@@ -230,7 +256,7 @@ class _Panel(NamedTuple):
         usable = allowed(rows)
         candidates, leads = _choose_candidates(shared * usable[:, None].astype(np.int16), self.groups)
         candidates = np.where(np.take_along_axis(usable, candidates, 1), candidates, candidates[:, :1])
-        likely = leads > 0
+        likely = leads >= (1 if self.reads else FEWEST_WORDS)
         if not self.reads:
             shares = (np.take_along_axis(shared, candidates[:, None], 2) + 1.0) / (words[:, :, None] + 1)
             lengths = np.array([len(sequences[row]) for row in rows])
@@ -239,7 +265,7 @@ class _Panel(NamedTuple):
             rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
             for_rival = (partners - self.rule.ratio * rivals).clip(0).sum(axis=1)
             for_partner = (rivals - self.rule.ratio * partners).clip(0).sum(axis=1)
-            likely &= np.minimum(for_rival, for_partner).max(axis=1) >= self.rule.least / 4
+            likely &= np.minimum(for_rival, for_partner).max(axis=1) >= self.rule.least / 2
         return rows[likely], candidates[likely]
 
     def _compare(self, queries: Sequence[Codes], candidates: Ints) -> _Evidence:

@@ -16,7 +16,7 @@ from cgrjax.sequences import PAD, Codes
 Bools = NDArray[np.bool_]
 Words = NDArray[np.uint32]
 
-BATCH_BASES = 1 << 18
+BATCH_BASES = 1 << 17
 """So many stay in the processor's cache."""
 PART = 1 << 22
 """The bases that a thread takes at a time."""
@@ -38,7 +38,8 @@ SIMILAR = 0.62
 SAMPLE_STRETCHES, SAMPLE_LENGTH = 64, 1024
 """What is compared of a longer query."""
 
-SKETCH_WORDS, SKETCH_BITS = 512, 14
+SKETCH_WORDS, FINE_SKETCH_WORDS = 512, 2048
+"""Of a sequence of the references' usual length. Each word has about 32 buckets to itself."""
 WINDOWS = 16
 
 
@@ -60,13 +61,22 @@ def estimate_identity(queries: Sequence[Codes], targets: Sequence[Codes]) -> tup
     identity, coverage = np.full(len(queries), np.nan), np.zeros(len(queries))
 
     def estimate(part: slice) -> None:
-        samples = [_sample(codes) for codes in queries[part]]
-        for rows, (differs, _, aligned, deleted) in compare(samples, targets[part]):
+        equal = np.array(
+            [
+                len(a) == len(b) and a.tobytes() == b.tobytes()
+                for a, b in zip(queries[part], targets[part], strict=True)
+            ],
+            bool,
+        )
+        identity[part][equal] = coverage[part][equal] = 1
+        others = part.start + np.flatnonzero(~equal)
+        samples = [_sample(queries[row]) for row in others]
+        for rows, (differs, _, aligned, deleted) in compare(samples, [targets[row] for row in others]):
             bases = _count(aligned).sum(axis=1)
             differences = _count(differs & aligned).clip(max=MOST_DIFFERENCES).sum(axis=1)
             with np.errstate(invalid="ignore"):
-                identity[part][rows] = (bases - differences) / (bases + deleted)
-            coverage[part][rows] = bases / np.maximum([np.count_nonzero(samples[row] < 4) for row in rows], 1)
+                identity[others[rows]] = (bases - differences) / (bases + deleted)
+            coverage[others[rows]] = bases / np.maximum([np.count_nonzero(samples[row] < 4) for row in rows], 1)
 
     in_threads("Comparing", estimate, parts_of(targets))
     return identity, coverage
@@ -229,12 +239,15 @@ def _count(flags: Bools) -> NDArray[np.uint8]:
 class Sketches:
     """Which of P references hold each of a sample of words. Its content decides whether a word is sampled."""
 
-    def __init__(self, references: Sequence[Codes]) -> None:
+    def __init__(self, references: Sequence[Codes], *, fine: bool = False) -> None:
+        """A `fine` sketch takes more words of long sequences, to tell distant relatives apart."""
         length = np.quantile([len(codes) for codes in references], 0.9)
         self.long = int(length > LONG)
         self.letters = 16 if self.long else 12
-        self.limit = int((2**32 - 1) * min(SKETCH_WORDS / max(length, 1), 1))
-        self.holders = np.zeros(((1 << SKETCH_BITS) + 1, len(references)), np.uint8)
+        words = int(np.clip(length / 8, SKETCH_WORDS, FINE_SKETCH_WORDS if fine else SKETCH_WORDS))
+        self.limit = int((2**32 - 1) * min(words / max(length, 1), 1))
+        self.bits = (32 * words - 1).bit_length()
+        self.holders = np.zeros(((1 << self.bits) + 1, len(references)), np.uint8)
         """[buckets + 1, P]: 1 if the reference has a word in the bucket. The last row is for padding."""
 
         def add(part: slice) -> None:
@@ -254,7 +267,7 @@ class Sketches:
             words ^= words >> 15
             words *= SCRAMBLE
             sampled = np.flatnonzero((words <= self.limit) & clean)
-            yield rows, sampled // words.shape[1], words.take(sampled) * SCRAMBLE >> 32 - SKETCH_BITS
+            yield rows, sampled // words.shape[1], words.take(sampled) * SCRAMBLE >> 32 - self.bits
 
     def shared(self, queries: Sequence[Codes]) -> Iterator[tuple[Ints, NDArray[np.uint8], Ints]]:
         """Some rows at a time, with the words [n, WINDOWS, P] that each window shares, of how many [n, WINDOWS]."""

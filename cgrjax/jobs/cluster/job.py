@@ -35,6 +35,7 @@ from cgrjax.jobs.cluster.landmarks import Collection
 from cgrjax.jobs.cluster.methods import count_landmarks, fit_graph, fit_groups, fit_tree
 from cgrjax.jobs.cluster.partition import count_names, partition
 from cgrjax.jobs.cluster.readout import EMBEDDING_SIZE, Readout
+from cgrjax.jobs.cluster.relatives import describe_relatives, place_relatives
 from cgrjax.jobs.cluster.report import cluster_page
 from cgrjax.jobs.cluster.result import ChosenBy, Clustering, CountEvidence, Usable, in_order_of, write_cluster_fastas
 from cgrjax.jobs.cluster.vectors import (
@@ -48,7 +49,7 @@ from cgrjax.jobs.cluster.vectors import (
 from cgrjax.maths.groups import number_by_size
 from cgrjax.maths.trees import star
 from cgrjax.report.page import write_report
-from cgrjax.results import Assignments, name_groups
+from cgrjax.results import Assignments, Relatives, name_groups
 from cgrjax.runtime import cache_compilations, log
 from cgrjax.scores import score_clusters
 from cgrjax.sequences import Codes, Origin, Sequences
@@ -156,12 +157,13 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     usable = Usable(read_sequences(inputs, per_file=per_file))
     numbers = model.arrays["numbers"]
     names = model.settings.get("names", ())
-    files = usable.origin.files
-    if not usable.codes or not len(numbers):
-        return usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers, names), files
-    cache_compilations()
-    placed = Readout.from_arrays(model.arrays).place(usable.codes)
-    return usable.assign(placed.groups, placed.confidence, numbers, names), files
+    if usable.codes and len(numbers):
+        cache_compilations()
+        placed = Readout.from_arrays(model.arrays).place(usable.codes)
+        answers = usable.assign(placed.groups, placed.confidence, numbers, names)
+    else:
+        answers = usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers, names)
+    return place_relatives(answers, model, usable), usable.origin.files
 
 
 def _read_known(known: LabelSource, origin: Origin) -> list[str | None] | None:
@@ -214,7 +216,8 @@ def _cluster(
     chosen_by: ChosenBy = "method" if config.finds_count else "support"
     if count or name_list:
         chosen_by = "count" if count else "known"
-    return _describe(usable, found, name_list, chosen_by, with_sequence_tree=isinstance(config, OnLandmarks))
+    result = _describe(usable, found, name_list, chosen_by, with_sequence_tree=isinstance(config, OnLandmarks))
+    return describe_relatives(result, usable, found.extended)
 
 
 def _number_names(names: Sequence[str | None], places: Ints) -> tuple[Ints, list[str]]:
@@ -312,7 +315,7 @@ def _without_clusters(usable: Usable) -> Clustering:
     assignments = usable.assign(np.full(len(usable.codes), -1), np.zeros(len(usable.codes)), numbers)
     model = Model("cluster", {"patterns": SPACED_PATTERNS}, {"numbers": numbers})
     return Clustering(
-        **vars(replace(assignments, model=model)),
+        **vars(replace(assignments, model=model, relatives=Relatives.none(len(usable.origin)))),
         profiles=[],
         embedding=np.full((len(usable.origin), EMBEDDING_SIZE), np.nan, np.float32),
         tree_of_clusters=None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -77,6 +78,9 @@ class CountEvidence(NamedTuple):
     """By what share the widest split inside a cluster is narrower than the last one that was made."""
     clear: bool
     """Whether the cut, and its last split, are more than chance would give."""
+    identity_within: float | None = None
+    """For a level that is offered: that of its typical cluster."""
+    identity_to_nearest: float | None = None
 
 
 class Profile(NamedTuple):
@@ -94,6 +98,10 @@ class Profile(NamedTuple):
     distinctive_words: str
     name: str = ""
     """That of the known sequences in it."""
+    identity_within: float | None = None
+    """Of a typical pair of different members; None if there is none, or if too little of them aligns."""
+    nearest_cluster: int | None = None
+    identity_to_nearest: float | None = None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -131,18 +139,20 @@ class Clustering(Assignments):
         return to_newick(self.tree_of_sequences, self.ids) if self.tree_of_sequences else None
 
     def all_tables(self) -> Tables:
-        columns = Profile._fields if self.cluster_names else Profile._fields[:-1]
+        columns = [column for column in Profile._fields if column != "name" or self.cluster_names]
         axes = [f"axis_{number + 1}" for number in range(self.embedding.shape[1])]
         points = np.round(self.embedding.astype(float), 4).astype(object)
         points[np.isnan(self.embedding)] = None
         levels = [f"clusters_{count}" for count in self.levels]
         tables = {
-            "clusters": Table(columns, [row[: len(columns)] for row in self.profiles]),
+            "clusters": Table(tuple(columns), list(map(attrgetter(*columns), self.profiles))),
             "embedding": Table(("sequence_id", *axes), list(zip(self.ids, *points.T, strict=True))),
             "levels": Table(("sequence_id", *levels), list(zip(self.ids, *self.levels.values(), strict=True))),
         }
         if self.evidence:
-            tables["counts"] = Table(CountEvidence._fields, [[round(x, 4) for x in row] for row in self.evidence])
+            tables["counts"] = Table(
+                CountEvidence._fields, [[None if x is None else round(x, 4) for x in row] for row in self.evidence]
+            )
         return super().all_tables() | tables
 
     def write(self, folder: Path) -> None:
