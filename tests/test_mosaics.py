@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from cgrjax.align.mosaics import _best_parts, find_chimeras, find_in_alignment, find_mosaic, find_recombinants
+from cgrjax.align.mosaics import (
+    _best_parts,
+    find_chimeras,
+    find_in_alignment,
+    find_mosaic,
+    find_recombinants,
+    judge_recombinants,
+)
 from cgrjax.sequences import join_contigs, reverse_complement
 
 LENGTH = 3000
@@ -39,7 +46,11 @@ def from_differences(rows, parents):
     return {row: mosaic for row, mosaic in enumerate(verdicts) if mosaic}
 
 
-ROUTES = [find_in_alignment, unaligned, from_differences]
+def from_candidates(rows, parents):
+    return judge_recombinants(list(rows), list(parents), np.arange(4), np.tile([3, 0, 1, 2, 3], (len(rows), 1)))
+
+
+ROUTES = [find_in_alignment, unaligned, from_differences, from_candidates]
 
 
 @pytest.mark.parametrize("find", ROUTES)

@@ -75,10 +75,10 @@ def test_shared_words_are_those_of_a_count_by_sets(rng):
     references = [mutated(query, rate, rng) for rate in (0, 0.02, 0.1)]
     references[1] = reverse_complement(references[1])
     ((_, shared, sizes),) = Sketches(references).shared([query])
-    expected = [len(set(words(query)[0]) & {*sum(words(codes), [])}) for codes in references]
+    expected = [len(set(words(query)[0]) & set().union(*words(codes))) for codes in references]
     assert sizes.sum() == 284
     # Two words may fall into one bucket.
-    assert ((0 <= shared[0].sum(axis=0) - expected) & (shared[0].sum(axis=0) - expected <= 12)).all()
+    assert ((shared[0].sum(axis=0) - expected >= 0) & (shared[0].sum(axis=0) - expected <= 12)).all()
 
 
 @pytest.fixture(scope="module")

@@ -5,16 +5,19 @@ columns of an alignment, or along shared words. From there on, all go through `_
 """
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.relatives import BATCH_BASES, BLOCK, WINDOWS, Bools, Sketches, compare, parts_of
+from cgrjax.align.relatives import BATCH_BASES, BLOCK, WINDOWS, Bools, Sketches, batches, compare, parts_of
 from cgrjax.arrays import Floats, Ints, in_threads, slices
 from cgrjax.maths.groups import rank_in_group
 from cgrjax.sequences import PAD, Codes
+
+Allowed = Callable[[Ints], Bools]
+"""Which parents [n, P] some n of the sequences may have."""
 
 LONGEST = 500_000
 """Bacterial genomes are all mosaics on a small scale, and two breakpoints say little about them."""
@@ -46,10 +49,13 @@ class Rule(NamedTuple):
     one part, then one of them is the mosaic, and the query is its parent."""
     breakpoint_cost: float
     """The differences that a second breakpoint must explain."""
+    end_to_end: bool
+    """Reads of one marker are homologous throughout, and single bases decide. In genomes, a stretch that does not
+    align may be a deletion, and tells nothing."""
 
 
-RECOMBINANT = Rule(least=8, doubt=0.1, ratio=1.8, overall_ratio=2.5, balance=0.2, breakpoint_cost=4)
-CHIMERA = Rule(least=2.5, doubt=0.5, ratio=1, overall_ratio=8, balance=0, breakpoint_cost=np.inf)
+RECOMBINANT = Rule(least=8, doubt=0.1, ratio=1.8, overall_ratio=2.5, balance=0.2, breakpoint_cost=4, end_to_end=False)
+CHIMERA = Rule(least=2.5, doubt=0.5, ratio=1, overall_ratio=8, balance=0, breakpoint_cost=np.inf, end_to_end=True)
 
 
 class Mosaic(NamedTuple):
@@ -173,7 +179,16 @@ def find_recombinants(
     def allowed(some: Ints) -> Bools:
         return own[some, None] != np.arange(len(parents))
 
-    return _Panel(parents, groups, Sketches(parents), RECOMBINANT, reads=False).search(queries, rows, allowed)
+    suspects, candidates = _screen(queries, rows, Sketches(parents), groups, allowed, RECOMBINANT)
+    return _examine(queries, suspects, candidates, parents, groups, RECOMBINANT)
+
+
+def judge_recombinants(
+    queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints, candidates: Ints
+) -> dict[int, Mosaic]:
+    """As `find_recombinants`, where each query's candidates [n, c] are known. No other parent is touched."""
+    rows = _in_one_piece(queries)
+    return _examine(queries, rows, candidates[rows], parents, groups, RECOMBINANT)
 
 
 def choose_parents(sequences: Sequence[Codes], groups: Ints) -> Ints:
@@ -199,7 +214,7 @@ def find_chimeras(sequences: Sequence[Codes], sizes: Ints, rule: Rule = CHIMERA)
     if len(pool) < 2:
         return {}
     parents, parent_sizes = [sequences[row] for row in pool], sizes[pool]
-    panel = _Panel(parents, np.arange(len(pool)), Sketches(parents), rule, reads=True)
+    sketches, groups = Sketches(parents), np.arange(len(pool))
 
     def allowed(some: Ints) -> Bools:
         return CHIMERA_SKEW * sizes[some, None] <= parent_sizes
@@ -208,82 +223,74 @@ def find_chimeras(sequences: Sequence[Codes], sizes: Ints, rule: Rule = CHIMERA)
     while len(order):
         # None of these can be a parent of another, so all of their possible parents have been judged.
         rows, order = np.split(order, [max(int(np.sum(CHIMERA_SKEW * sizes[order] > sizes[order[0]])), 1)])
-        found |= panel.search(sequences, rows, allowed)
+        suspects, candidates = _screen(sequences, rows, sketches, groups, allowed, rule)
+        found |= _examine(sequences, suspects, candidates, parents, groups, rule)
         parent_sizes[np.isin(pool, list(found))] = 0
     return {row: mosaic._replace(parents=tuple(pool[list(mosaic.parents)].tolist())) for row, mosaic in found.items()}
 
 
-class _Panel(NamedTuple):
-    """P unaligned parents."""
+def _screen(
+    sequences: Sequence[Codes], rows: Ints, sketches: Sketches, groups: Ints, allowed: Allowed, rule: Rule
+) -> tuple[Ints, Ints]:
+    """Those of the rows that shared words make suspects [n], and their candidate parents [n, c]."""
+    queries = [sequences[row] for row in rows]
 
-    parents: Sequence[Codes]
-    groups: Ints
-    sketches: Sketches
-    rule: Rule
-    reads: bool
-    """Reads of one marker are homologous from end to end, and a few bases decide. In genomes, a stretch that does
-    not align may be a deletion, and tells nothing."""
-
-    def search(self, sequences: Sequence[Codes], rows: Ints, allowed: Callable[[Ints], Bools]) -> dict[int, Mosaic]:
-        """Among the sequences at `rows`. `allowed` gives the possible parents [n, P] of some of them."""
-        queries = [sequences[row] for row in rows]
-
-        def search_part(part: slice) -> dict[int, Mosaic]:
-            screened = [
-                self._screen(sequences, rows[part][some], shared, words, allowed)
-                for some, shared, words in self.sketches.shared(queries[part])
-            ]
-            suspects, candidates = map(np.concatenate, zip(*screened, strict=True))
-            found: dict[int, Mosaic] = {}
-            longest = max((len(sequences[row]) for row in suspects), default=0)
-            for some in slices(len(suspects), max(BATCH_BASES // longest, 1)) if longest else []:
-                evidence = self._compare([sequences[row] for row in suspects[some]], candidates[some])
-                found |= _judge(suspects[some], evidence, self.groups, self.rule)
-            return found
-
-        parts = in_threads("Looking for mosaics", search_part, parts_of(queries))
-        return {row: mosaic for found in parts for row, mosaic in found.items()}
-
-    def _screen(
-        self,
-        sequences: Sequence[Codes],
-        rows: Ints,
-        shared: NDArray[np.uint8],
-        words: Ints,
-        allowed: Callable[[Ints], Bools],
-    ) -> tuple[Ints, Ints]:
-        """The rows that are worth comparing, and their candidates; from what `Sketches.shared` gives."""
-        usable = allowed(rows)
-        candidates, leads = _choose_candidates(shared * usable[:, None].astype(np.int16), self.groups)
+    def screen(some: Ints, shared: NDArray[np.uint8], words: Ints) -> tuple[Ints, Ints]:
+        usable = allowed(some)
+        candidates, leads = _choose_candidates(shared * usable[:, None].astype(np.int16), groups)
         candidates = np.where(np.take_along_axis(usable, candidates, 1), candidates, candidates[:, :1])
-        likely = leads >= (1 if self.reads else FEWEST_WORDS)
-        if not self.reads:
-            shares = (np.take_along_axis(shared, candidates[:, None], 2) + 1.0) / (words[:, :, None] + 1)
-            lengths = np.array([len(sequences[row]) for row in rows])
-            differences = (1 - shares ** (1 / self.sketches.letters)) * (lengths / WINDOWS)[:, None, None]
-            differences = (differences + np.roll(differences, 1, axis=1)) / 2
-            rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
-            for_rival = (partners - self.rule.ratio * rivals).clip(0).sum(axis=1)
-            for_partner = (rivals - self.rule.ratio * partners).clip(0).sum(axis=1)
-            likely &= np.minimum(for_rival, for_partner).max(axis=1) >= self.rule.least / 2
-        return rows[likely], candidates[likely]
+        if rule.end_to_end:
+            return some[leads > 0], candidates[leads > 0]
+        shares = (np.take_along_axis(shared, candidates[:, None], 2) + 1.0) / (words[:, :, None] + 1)
+        bases = np.array([len(sequences[row]) / WINDOWS for row in some])
+        differences = (1 - shares ** (1 / sketches.letters)) * bases[:, None, None]
+        differences = (differences + np.roll(differences, 1, axis=1)) / 2
+        rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
+        for_rival = (partners - rule.ratio * rivals).clip(0).sum(axis=1)
+        for_partner = (rivals - rule.ratio * partners).clip(0).sum(axis=1)
+        likely = (leads >= FEWEST_WORDS) & (np.minimum(for_rival, for_partner).max(axis=1) >= rule.least / 2)
+        return some[likely], candidates[likely]
 
-    def _compare(self, queries: Sequence[Codes], candidates: Ints) -> _Evidence:
-        lengths = np.array([len(codes) for codes in queries])
-        step = 1 if self.reads else BLOCK
-        ends = np.arange(step, lengths.max() + step, step)
-        pairs, places = np.unique(
-            np.arange(len(queries))[:, None] * len(self.parents) + candidates, return_inverse=True
-        )
-        firsts, seconds = np.divmod(pairs, len(self.parents))
-        differences, known = np.zeros((2, len(pairs), len(ends)), np.uint8)
-        for rows, comparison in compare([queries[i] for i in firsts], [self.parents[i] for i in seconds]):
-            counted = comparison.compared if self.reads else comparison.aligned
-            for table, flags in (differences, comparison.differs & counted), (known, counted):
-                counts = np.bitwise_count(flags.view(f"u{step}"))[:, : len(ends)]
-                table[rows, : counts.shape[1]] = counts
-        places = places.reshape(candidates.shape)
-        return _Evidence(differences[places], known[places] > 0, candidates, ends, lengths)
+    def screen_part(part: slice) -> list[tuple[Ints, Ints]]:
+        return [screen(rows[part][some], shared, words) for some, shared, words in sketches.shared(queries[part])]
+
+    suspects, candidates = zip(
+        *chain(*in_threads("Screening for mosaics", screen_part, parts_of(queries))), strict=True
+    )
+    return np.concatenate(suspects), np.concatenate(candidates)
+
+
+def _examine(
+    sequences: Sequence[Codes], rows: Ints, candidates: Ints, parents: Sequence[Codes], groups: Ints, rule: Rule
+) -> dict[int, Mosaic]:
+    """The mosaics among the sequences at `rows` [n], of their candidates [n, c] among the parents."""
+
+    def examine(part: slice) -> dict[int, Mosaic]:
+        found: dict[int, Mosaic] = {}
+        for some in batches([len(sequences[row]) for row in rows[part]]):
+            chosen = rows[part][some]
+            evidence = _find_differences([sequences[row] for row in chosen], candidates[part][some], parents, rule)
+            found |= _judge(chosen, evidence, groups, rule)
+        return found
+
+    parts = in_threads("Examining mosaics", examine, parts_of([sequences[row] for row in rows], candidates.shape[1]))
+    return {row: mosaic for found in parts for row, mosaic in found.items()}
+
+
+def _find_differences(queries: Sequence[Codes], candidates: Ints, parents: Sequence[Codes], rule: Rule) -> _Evidence:
+    lengths = np.array([len(codes) for codes in queries])
+    step = 1 if rule.end_to_end else BLOCK
+    ends = np.arange(step, lengths.max() + step + 1, step)
+    pairs, places = np.unique(np.arange(len(queries))[:, None] * len(parents) + candidates, return_inverse=True)
+    firsts, seconds = np.divmod(pairs, len(parents))
+    differences, known = np.zeros((2, len(pairs), len(ends)), np.uint8)
+    for rows, comparison in compare([queries[row] for row in firsts], [parents[row] for row in seconds]):
+        counted = comparison.compared if rule.end_to_end else comparison.aligned
+        for table, flags in (differences, comparison.differs & counted), (known, counted):
+            counts = np.bitwise_count(flags.view(f"u{step}"))[:, : len(ends)]
+            table[rows, : counts.shape[1]] = counts
+    places = places.reshape(candidates.shape)
+    return _Evidence(differences[places], known[places] > 0, candidates, ends, lengths)
 
 
 def _choose_candidates(shared: NDArray[np.signedinteger], groups: Ints) -> tuple[Ints, Ints]:

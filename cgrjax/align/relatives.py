@@ -18,7 +18,7 @@ Words = NDArray[np.uint32]
 
 BATCH_BASES = 1 << 17
 """So many stay in the processor's cache."""
-PART = 1 << 22
+PART = 1 << 20
 """The bases that a thread takes at a time."""
 LONG = 1 << 17
 """Past this length, words of 12 letters match by chance, and 16 are used."""
@@ -82,9 +82,9 @@ def estimate_identity(queries: Sequence[Codes], targets: Sequence[Codes]) -> tup
     return identity, coverage
 
 
-def parts_of(sequences: Sequence[Codes]) -> list[slice]:
-    """Slices of about `PART` bases."""
-    return slices(len(sequences), max(PART * len(sequences) // max(sum(map(len, sequences)), 1), 1))
+def parts_of(sequences: Sequence[Codes], times: int = 1) -> list[slice]:
+    """Slices of about `PART` bases, if each is read so many times."""
+    return slices(len(sequences), max(PART * len(sequences) // max(times * sum(map(len, sequences)), 1), 1))
 
 
 def compare(queries: Sequence[Codes], targets: Sequence[Codes]) -> Iterator[tuple[Ints, Comparison]]:
@@ -95,7 +95,7 @@ def compare(queries: Sequence[Codes], targets: Sequence[Codes]) -> Iterator[tupl
     """
     sizes = [max(len(query), len(target)) for query, target in zip(queries, targets, strict=True)]
     kinds = [2 * len(query).bit_length() + (len(target) > LONG) for query, target in zip(queries, targets, strict=True)]
-    for rows in _batches(sizes, kinds):
+    for rows in batches(sizes, kinds):
         query_rows, target_rows = _as_rows([queries[row] for row in rows]), _as_rows([targets[row] for row in rows])
         bits, long = divmod(kinds[rows[0]], 2)
         yield rows, _follow_anchors(query_rows, target_rows, *_find_anchors(query_rows, target_rows, bits, long))
@@ -107,8 +107,9 @@ def _sample(codes: Codes) -> Codes:
     return codes[: len(codes) - len(codes) % SAMPLE_STRETCHES].reshape(SAMPLE_STRETCHES, -1)[:, :SAMPLE_LENGTH].ravel()
 
 
-def _batches(sizes: Sequence[int], kinds: Sequence[int]) -> Iterator[Ints]:
-    """Rows of one kind and of like size."""
+def batches(sizes: Sequence[int], kinds: Sequence[int] | None = None) -> Iterator[Ints]:
+    """Rows of one kind and of like size, about `BATCH_BASES` at a time."""
+    kinds = kinds or [0] * len(sizes)
     order, start = np.lexsort((np.negative(sizes), kinds)), 0
     sorted_kinds = np.array(kinds)[order]
     while start < len(order):
@@ -260,7 +261,7 @@ class Sketches:
 
     def _sample_words(self, sequences: Sequence[Codes]) -> Iterator[tuple[Ints, Ints, Words]]:
         """Some rows at a time; and for each of their sampled words in order, its place among them and its bucket."""
-        for rows in _batches([len(codes) for codes in sequences], [0] * len(sequences)):
+        for rows in batches([len(codes) for codes in sequences]):
             padded = _as_rows([sequences[row] for row in rows])
             words, clean = _words(padded, self.long)
             words += _words(_mirror(padded), self.long)[0][:, ::-1]  # one value for both strands
