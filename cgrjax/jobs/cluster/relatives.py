@@ -5,9 +5,10 @@ None of it changes a cluster.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cgrjax.align.mosaics import choose_parents, find_recombinants
 from cgrjax.align.relatives import Sketches, estimate_identity
@@ -15,10 +16,10 @@ from cgrjax.arrays import Floats, Ints
 from cgrjax.io.model import Model
 from cgrjax.jobs.cluster.extend import Extended
 from cgrjax.jobs.cluster.landmarks import Collection
-from cgrjax.jobs.cluster.result import Clustering
+from cgrjax.jobs.cluster.result import Clustering, Usable
 from cgrjax.maths.groups import list_groups, rank_in_group, take_turns
 from cgrjax.results import Assignments, Relatives
-from cgrjax.sequences import Codes, Sequences, merge_repeats
+from cgrjax.sequences import Codes, merge_repeats
 
 Answers = TypeVar("Answers", bound=Assignments)
 
@@ -36,22 +37,20 @@ LEAST_COVERAGE = 0.4
 class Inputs(NamedTuple):
     """The n usable records among all inputs, and the d distinct sequences among those."""
 
-    sequences: Sequences
-    rows: Ints
-    """[n]"""
+    usable: Usable
     distinct: Sequence[Codes]
     places: Ints
     """[n], among the distinct sequences."""
 
-    def to_distinct(self, values: Ints | Floats) -> Ints:
+    def to_distinct(self, values: NDArray[Any]) -> NDArray[Any]:
         """[d] from [inputs]."""
         kept = np.empty(len(self.distinct), values.dtype)
-        kept[self.places] = values[self.rows]
+        kept[self.places] = values[self.usable.rows]
         return kept
 
     def first_ids(self) -> tuple[list[str], dict[int, str]]:
         """The first id in the alphabet [d] of each distinct sequence, and the second of those that have copies."""
-        ids, places = [self.sequences.ids[row] for row in self.rows.tolist()], self.places.tolist()
+        ids, places = self.usable.ids, self.places.tolist()
         firsts, seconds = [""] * len(self.distinct), dict[int, str]()
         for row in sorted(range(len(ids)), key=ids.__getitem__):
             if firsts[places[row]]:
@@ -98,19 +97,19 @@ class References:
         found = find_recombinants(inputs.distinct, parents, selves=selves)
         names = [f"{self.ids[row]} in cluster {self.clusters[row]}" for row in self.parents]
         notes, confidence = list(answers.notes), answers.confidence.copy()
-        noted = np.isin(inputs.places, list(found))
-        for row, place in zip(inputs.rows[noted].tolist(), inputs.places[noted].tolist(), strict=True):
-            same_strand = np.array_equal(inputs.sequences.codes[row], inputs.distinct[place])
+        for record in np.flatnonzero(np.isin(inputs.places, list(found))):
+            row, place = inputs.usable.rows[record], inputs.places[record]
+            same_strand = np.array_equal(inputs.usable.codes[record], inputs.distinct[place])
             mosaic = found[place] if same_strand else found[place].on_other_strand()
             notes[row] = "; ".join(filter(None, [notes[row], mosaic.note(names)]))
             confidence[row] = mosaic.lower(confidence[row])
         return replace(answers, notes=notes, confidence=confidence)
 
 
-def describe_relatives(result: Clustering, sequences: Sequences, rows: list[int], extended: Extended) -> Clustering:
-    """Complete the result of `cluster`, whose usable sequences are at `rows`."""
+def describe_relatives(result: Clustering, usable: Usable, extended: Extended) -> Clustering:
+    """Complete the result of `cluster`."""
     collection = extended.cut.collection
-    inputs = Inputs(sequences, np.array(rows), collection.distinct, collection.places)
+    inputs = Inputs(usable, collection.distinct, collection.places)
     numbers = _cluster_numbers(result)
     clusters = inputs.to_distinct(numbers)
     ids, second_ids = inputs.first_ids()
@@ -128,20 +127,20 @@ def describe_relatives(result: Clustering, sequences: Sequences, rows: list[int]
     copied = np.bincount(inputs.places) > 1
     nearest[copied] = np.flatnonzero(copied)
     relatives = _relatives(inputs, nearest, ids, inputs.distinct)
-    for row, place in zip(rows, inputs.places.tolist(), strict=True):
-        if relatives.ids[row] == sequences.ids[row]:
+    for row, place in zip(usable.rows, inputs.places.tolist(), strict=True):
+        if copied[place] and relatives.ids[row] == result.ids[row]:
             relatives.ids[row] = second_ids[place]
 
     result = replace(result, relatives=relatives, model=result.model and references.added_to(result.model))
     return _with_typical_identities(result, extended, clusters[collection.rows], numbers)
 
 
-def place_relatives(answers: Assignments, model: Model, sequences: Sequences, rows: list[int]) -> Assignments:
+def place_relatives(answers: Assignments, model: Model, usable: Usable) -> Assignments:
     """Complete the answers of `predict`. An older model holds no sequences, so the new columns stay empty."""
-    if "references" not in model.settings or not rows:
-        return replace(answers, relatives=Relatives.none(len(sequences)))
+    if "references" not in model.settings or not usable.codes:
+        return replace(answers, relatives=Relatives.none(len(answers.ids)))
     references = References.from_model(model)
-    inputs = Inputs(sequences, np.array(rows), *merge_repeats([sequences.codes[row] for row in rows]))
+    inputs = Inputs(usable, *merge_repeats(usable.codes))
     answers = references.note_recombinants(answers, inputs)
     scopes = inputs.to_distinct(np.where(answers.confidence >= SURE, _cluster_numbers(answers), 0))
     nearest = _search(inputs.distinct, scopes, references.codes, references.clusters, len(references.codes))
@@ -198,14 +197,15 @@ def _relatives(inputs: Inputs, nearest: Ints, ids: Sequence[str], references: Se
     queries, targets = [inputs.distinct[place] for place in places], [references[row] for row in nearest[places]]
     identity, coverage = np.full((2, len(nearest)), np.nan)
     identity[places], coverage[places] = estimate_identity(queries, targets)
-    related = np.isfinite(identity)
-    relatives = Relatives.none(len(inputs.sequences))
-    relatives.identity[inputs.rows] = identity[inputs.places]
-    relatives.coverage[inputs.rows] = np.where(related, coverage, np.nan)[inputs.places]
-    relatives.estimated[inputs.rows] = True
-    for row, other in zip(inputs.rows.tolist(), np.where(related, nearest, -1)[inputs.places].tolist(), strict=True):
-        relatives.ids[row] = ids[other] if other >= 0 else ""
-    return relatives
+    unrelated = np.isnan(identity)
+    coverage[unrelated] = np.nan
+
+    def spread(values: NDArray[Any], missing: float) -> NDArray[Any]:
+        return inputs.usable.spread(values[inputs.places], missing)
+
+    choices = [*ids, ""]
+    names = [choices[row] for row in spread(np.where(unrelated, -1, nearest), -1).tolist()]
+    return Relatives(names, spread(identity, np.nan), spread(coverage, np.nan), np.ones(len(names), bool))
 
 
 class _Pair(NamedTuple):
