@@ -1,6 +1,12 @@
-"""CGRclust's network, loss and optimiser in plain PyTorch: the obvious twin for tests and timings."""
+"""CGRclust's network, loss and optimiser in plain PyTorch: the obvious twin for tests and timings.
+
+python experiments/cgrclust_twin.py tests/data/cgrclust_twin.npz
+
+saves what one step of a narrow twin gives, so that the tests need no PyTorch.
+"""
 
 import math
+import sys
 
 import numpy as np
 import torch
@@ -9,15 +15,17 @@ from torch.nn import functional
 
 
 class Twin(nn.Module):
-    def __init__(self, num_clusters: int, pooled_side: int = 6) -> None:
+    def __init__(self, num_clusters: int, channels: int = 128, width: int = 512, embedding_size: int = 128) -> None:
+        """For images of side 64."""
         super().__init__()
+        self.channels = channels
         layers = []
-        for channels in (1, 128):
-            layers += [nn.Conv2d(channels, 128, 7, stride=2, padding=1), nn.ReLU(), nn.BatchNorm2d(128)]
+        for inputs in (1, channels):
+            layers += [nn.Conv2d(inputs, channels, 7, stride=2, padding=1), nn.ReLU(), nn.BatchNorm2d(channels)]
         self.maps = nn.Sequential(*layers, nn.MaxPool2d(2))
-        self.hidden = nn.Linear(128 * pooled_side**2, 512)
-        self.instances = nn.Sequential(nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, 128))
-        self.clusters = nn.Sequential(nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, num_clusters))
+        self.hidden = nn.Linear(channels * 6**2, width)
+        self.instances = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, embedding_size))
+        self.clusters = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, num_clusters))
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         hidden = self.hidden(self.maps(images[:, None]).flatten(1))
@@ -37,7 +45,8 @@ class Twin(nn.Module):
         for number, layer in enumerate([self.hidden, *self.instances[::2], *self.clusters[::2]]):
             tree[f"Dense_{number}"] = {"kernel": array(layer.weight).T, "bias": array(layer.bias)}
         # PyTorch flattens the channels first, and Flax flattens them last.
-        tree["Dense_0"]["kernel"] = tree["Dense_0"]["kernel"].reshape(128, -1, 512).swapaxes(0, 1).reshape(-1, 512)
+        kernel = tree["Dense_0"]["kernel"]
+        tree["Dense_0"]["kernel"] = kernel.reshape(self.channels, 6**2, -1).swapaxes(0, 1).reshape(kernel.shape)
         return tree
 
     def running(self) -> dict:
@@ -64,3 +73,23 @@ def step(twin: Twin, optimiser: torch.optim.Adam, weak: torch.Tensor, strong: to
     loss.backward()
     optimiser.step()
     return loss.item()
+
+
+def record_step() -> dict[str, np.ndarray]:
+    """The arrays before and after one step, under names such as "gradients/Dense_0/bias"."""
+    torch.manual_seed(0)
+    twin = Twin(3, channels=4, width=16, embedding_size=8)
+    views = torch.randint(-8, 9, (2, 6, 64, 64)) / 4  # few values, so that the file is small
+    trees = {"before": twin.as_flax(), "running_before": twin.running()}
+    loss = step(twin, adam(twin), *views)
+    trees |= {"after": twin.as_flax(), "running_after": twin.running()}
+    trees["gradients"] = twin.as_flax(lambda parameter: parameter.grad)
+    embedding, probabilities = (output.detach().numpy() for output in twin.eval()(views[0]))
+    arrays = {"views": views.numpy(), "loss": np.array(loss), "embedding": embedding, "probabilities": probabilities}
+    for part, tree in trees.items():
+        arrays |= {f"{part}/{layer}/{name}": array for layer, own in tree.items() for name, array in own.items()}
+    return arrays
+
+
+if __name__ == "__main__":
+    np.savez_compressed(sys.argv[1], **record_step())

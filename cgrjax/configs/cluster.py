@@ -24,6 +24,10 @@ class ClusterMethod(Settings):
         require(not callable(kwargs.get("features")), "give a function to `cgrjax.cluster(..., features=)` itself")
         return super().__new__(cls, *args, **kwargs)
 
+    def describe(self) -> object:
+        """What `run.json` and the checkpoints know this method by."""
+        return self
+
     def sweep_settings(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in self.sweepable}
 

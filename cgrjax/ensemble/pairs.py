@@ -129,6 +129,10 @@ class Network(ClusterMethod):
         require(self.members > 0 and self.epochs > 0, "--members and --epochs must be at least 1")
         require(self.batch_size > 1, "--batch-size must be at least 2")
 
+    def describe(self) -> object:
+        parts = vars(self) | {"module": type(self.module), "views": list(map(_name_of, self.list_views()))}
+        return {"name": self.name} | {name: _name_of(part) for name, part in parts.items()}
+
     def sweep_settings(self) -> dict[str, float]:
         return {"learning_rate": LEARNING_RATE, **self.settings}
 
@@ -141,14 +145,22 @@ class Network(ClusterMethod):
     def inputs(self, seed: int, sequences: Sequence[Codes], views: tuple[View, ...]) -> Values:
         """[n, views, ...], from one random copy of each kind."""
         key = jax.random.fold_in(jax.random.key(seed), np.uint32(VIEW_STREAM))
-        values = map_sequences(_describe_views, sequences, span=self.span, key=key, feature=self.feature, views=views)
+        values = map_sequences(
+            _features_of_views, sequences, span=self.span, key=key, feature=self.feature, views=views
+        )
         values = self.scale(values)
         if not np.isfinite(values).all():
             raise DataError("the network's feature is NaN or infinite for a sequence, or for a view of one")
         return values
 
 
-def _describe_views(key: Array, codes: Array, *, feature: Callable[[Array], Array], views: tuple[View, ...]) -> Array:
+def _name_of(part: Any) -> Any:
+    return getattr(part, "__name__", repr(part)) if callable(part) else part
+
+
+def _features_of_views(
+    key: Array, codes: Array, *, feature: Callable[[Array], Array], views: tuple[View, ...]
+) -> Array:
     copies = [view(jax.random.fold_in(key, place), codes) for place, view in enumerate(views)]
     return jnp.stack([feature(copy) for copy in copies], dtype=jnp.float32)
 

@@ -113,7 +113,12 @@ def cluster(
     if given_vectors or feature:
         require(known is None, "--known cannot guide your own vectors or features")
         config = method_for_vectors(config)
-    settings: dict[str, Any] = {"method": config, "num_clusters": num_clusters, "per_file": per_file, "seed": seed}
+    settings: dict[str, Any] = {
+        "method": config.describe(),
+        "num_clusters": num_clusters,
+        "per_file": per_file,
+        "seed": seed,
+    }
     if feature:
         settings["features"] = feature
     run = Run("cluster", out, force=force, **settings)

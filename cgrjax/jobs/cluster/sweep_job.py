@@ -72,7 +72,7 @@ def sweep(
     check_seed(seed)
     check_seed(seed + seeds - 1)
     settings: dict[str, Any] = {
-        "method": config,
+        "method": config.describe(),
         "num_clusters": num_clusters,
         "seeds": seeds,
         "grid": grid,
