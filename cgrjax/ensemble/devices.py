@@ -138,7 +138,7 @@ def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
 
 
 def require_same_run(checkpoints: Checkpoints) -> None:
-    """Refuse hosts that would train on different things."""
+    """Refuse hosts that would work on different things."""
     if jax.process_count() > 1:
         own = np.frombuffer(f"{checkpoints.fingerprint}{version('cgrjax'):64.64}".encode(), np.uint8)
         if (multihost_utils.process_allgather(own) != own).any():

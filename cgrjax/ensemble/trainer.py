@@ -29,7 +29,6 @@ from cgrjax.ensemble.devices import (
     gather,
     memory_limit,
     plan_layout,
-    require_same_run,
     spread,
 )
 from cgrjax.ensemble.member import Member, Recipe, init_member, train_step
@@ -126,7 +125,6 @@ def train(
     An `editable` recipe holds a user's functions, so its checkpoints serve only the very same step and data.
     """
     checkpoints = checkpoints or Checkpoints(None, None, [], every=np.inf)
-    require_same_run(checkpoints)
     layout = plan_layout(len(seeds), footprint)
     names = checkpoints.name_members(len(seeds))
     if editable and checkpoints.out:

@@ -18,6 +18,7 @@ from cgrjax.configs.cluster import (
     choose_cluster_method,
 )
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed
+from cgrjax.ensemble.devices import require_same_run
 from cgrjax.ensemble.vote import Networks
 from cgrjax.errors import DataError, require
 from cgrjax.features.vectors import SPACED_PATTERNS
@@ -133,6 +134,7 @@ def cluster(
     run.read_metadata(metadata, origin.ids)
     run.has_read([*origin.files, *([Path(known_table)] if known_table else [])], labels)
     checkpoints = Checkpoints(run.out, settings, sequences.codes if sequences else [], every=checkpoint_every)
+    require_same_run(checkpoints)
     if given_vectors or feature:
         result = cluster_vectors(Usable(origin), feature, num_clusters, config, seed)
     else:

@@ -9,6 +9,7 @@ import numpy as np
 from cgrjax.configs.cluster import ClusterMethod, Contrastive, choose_cluster_method
 from cgrjax.configs.common import CHECKPOINT_SECONDS, DEFAULT_SEED, check_seed
 from cgrjax.configs.sweep import Grid, grid_points
+from cgrjax.ensemble.devices import require_same_run
 from cgrjax.ensemble.vote import renumber_like
 from cgrjax.errors import require
 from cgrjax.io.checkpoints import Checkpoints
@@ -86,6 +87,7 @@ def sweep(
     run.read_metadata(metadata, sequences.ids)
     run.has_read(sequences.files, labels)
     checkpoints = Checkpoints(run.out, settings, sequences.codes, every=checkpoint_every)
+    require_same_run(checkpoints)
     runs = [(point, seed + offset) for point in points for offset in range(seeds)]
     outcomes = _outcomes(usable, num_clusters, runs, scorer, checkpoints)
     rows: list[Row] = []

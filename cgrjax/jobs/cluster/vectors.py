@@ -18,7 +18,7 @@ from cgrjax.arrays import Floats, Ints, chunks
 from cgrjax.configs.cluster import DEFAULT_LANDMARKS, ClusterMethod, Graph, KMeans, OnLandmarks
 from cgrjax.ensemble.vote import Grouping
 from cgrjax.errors import DataError, UsageError, require
-from cgrjax.io.model import Model
+from cgrjax.io.model import Model, from_arrays, to_arrays
 from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.cluster.methods import count_landmarks, cut_graph, fit_centres
 from cgrjax.jobs.cluster.readout import EMBEDDING_SIZE
@@ -301,7 +301,7 @@ def _describe(
         confidence = round(float(placed.confidence[rows].mean()), 4)
         profiles.append(Profile(number, len(rows), central, None, None, confidence, None, ""))
     centres = sample.centres - sample.mean
-    model = Model("cluster", {"vectors": source}, sample._asdict() | {"numbers": numbers})
+    model = Model("cluster", {"vectors": source}, to_arrays(sample) | {"numbers": numbers})
     assignments = usable.assign(placed.groups, placed.confidence, numbers)
     return Clustering(
         **vars(replace(assignments, model=model)),
@@ -317,7 +317,7 @@ def _describe(
 
 def place_vectors(model: Model, inputs: Any, *, per_file: bool) -> tuple[Assignments, list[Path]]:
     """`cgrjax.predict` with a model of vectors."""
-    sample = Sample(*(model.arrays[name] for name in Sample._fields))
+    sample = from_arrays(Sample, model.arrays)
     feature = model.settings["vectors"].get("feature")
     if holds_vectors(inputs):
         vectors = read_vectors(inputs)
