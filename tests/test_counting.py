@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import cgrjax
 from cgrjax.configs.cluster import Consensus, Contrastive
 from cgrjax.features import counting
-from cgrjax.features.vectors import SPACED_PATTERNS, nearest_cosines, signature_blocks, signature_products
+from cgrjax.features.vectors import nearest_cosines, signature_blocks, signature_products
 from cgrjax.maths.devices import to_host
 
 
@@ -49,10 +49,10 @@ def test_products_and_neighbours_are_those_of_the_signatures():
     rng = np.random.default_rng(0)
     sequences = [rng.integers(4, size=length, dtype=np.uint8) for length in rng.integers(50, 400, 300)]
     views = [np.concatenate(view)[:300] for view in zip(*signature_blocks(sequences), strict=True)]
-    products = np.concatenate(list(signature_products(sequences, [view[:7] for view in views])), axis=1)
-    np.testing.assert_allclose(products, [view @ view[:7].T for view in views], atol=1e-5)
-    nearest = nearest_cosines(sequences, views[0][:7], SPACED_PATTERNS[0], 3)
-    np.testing.assert_allclose(nearest, np.sort(products[0])[:, -3:], atol=1e-5)
+    products = np.concatenate(list(signature_products(sequences, [view[:9] for view in views])), axis=1)
+    np.testing.assert_allclose(products, [view @ view[:9].T for view in views], atol=1e-5)
+    nearest = nearest_cosines(sequences, views[0][:9])
+    np.testing.assert_allclose(nearest, np.sort(products[0])[:, -8:], atol=1e-5)
 
 
 def test_networks_train_only_where_they_count_or_were_asked_for(genomes):

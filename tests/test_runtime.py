@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
 from cgrjax import runtime
+from cgrjax.maths.programs import stored
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")
 
@@ -34,10 +36,22 @@ cache_compilations()
 assert int(jax.jit(lambda x: 2 * x)(2)) == 4
 print(events.count("/jax/compilation_cache/cache_hits"))
 """
+STORED = """
+import numpy as np
+from cgrjax.maths.programs import stored
+from cgrjax.runtime import cache_compilations
+
+traces = []
+cache_compilations()
+assert stored(lambda x: traces.append(x) or 2 * x)(np.arange(3)).tolist() == [0, 2, 4]
+print(1 - len(traces))
+"""
 
 
 @linux
-@pytest.mark.parametrize(("code", "files"), [(NUMBA, "numba/*/*.nbi"), (NUMBA, "numba/*/*.nbc"), (JAX, "jax/*")])
+@pytest.mark.parametrize(
+    ("code", "files"), [(NUMBA, "numba/*/*.nbi"), (NUMBA, "numba/*/*.nbc"), (JAX, "jax/*"), (STORED, "programs/*")]
+)
 def test_a_cut_off_cache_file_is_replaced(code, files, tmp_path):
     (tmp_path / "program.py").write_text(code)
     environment = {name: value for name, value in os.environ.items() if "CACHE_DIR" not in name}
@@ -54,6 +68,12 @@ def test_a_cut_off_cache_file_is_replaced(code, files, tmp_path):
     (entry,) = (tmp_path / "cgrjax").glob(files)
     entry.write_bytes(entry.read_bytes()[:40])
     assert [count_hits(), count_hits()] == [0, 1]
+
+
+def test_stored_programs_are_told_apart_by_name_shape_and_type():
+    for factor in (2, 3, 2):
+        for values in (np.arange(3, dtype=np.int32), np.arange(4, dtype=np.int32), np.float32([0.5, 1, 2])):
+            np.testing.assert_array_equal(stored(lambda x, factor=factor: factor * x, factor)(values), factor * values)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from cgrjax.arrays import chunks
 from cgrjax.configs.common import MAX_SPAN
 from cgrjax.features.words import add_at, word_numbers
 from cgrjax.maths.devices import SPLIT, WHOLE, local_mesh, on_cpu, on_each_device, split_rows, to_host
+from cgrjax.maths.programs import stored
 from cgrjax.runtime import progress
 from cgrjax.sequences import PAD, Codes
 
@@ -54,6 +55,7 @@ def map_counts(
 
     For `at_once` sequences at a time, yields a tree of arrays that are split over the devices, with spare rows of
     empty sequences. `to_host` or `to_first_device` puts the rows in order.
+    `function` is one of this folder's, at the top of its module: its program is `stored` under its name.
     """
     mesh = local_mesh()
     rows = -(-at_once // mesh.size)
@@ -112,7 +114,7 @@ def _adder(patterns: tuple[str, ...]) -> Callable[[Tables, Codes, NDArray[np.int
 
         return tuple(map(add, tables, patterns))
 
-    return on_each_device(add_words, SPLIT, SPLIT, donate_argnums=0)
+    return stored(on_each_device(add_words, SPLIT, SPLIT), patterns, donate_argnums=0)
 
 
 @lru_cache(maxsize=16)
@@ -121,7 +123,7 @@ def _finisher(function: Callable[..., Any], patterns: tuple[str, ...]) -> Callab
         rows = [table.reshape(-1, _num_bins(pattern)) for table, pattern in zip(tables, patterns, strict=True)]
         return jax.vmap(partial(function, shared))(*rows)
 
-    return on_each_device(finish_counts, (SPLIT, WHOLE), SPLIT)
+    return stored(on_each_device(finish_counts, (SPLIT, WHOLE), SPLIT), function.__qualname__, patterns)
 
 
 @cache
@@ -131,7 +133,7 @@ def _emptier() -> Callable[[Tables], Tables]:
     def empty_tables(tables: Tables) -> Tables:
         return jax.tree.map(jnp.zeros_like, tables)
 
-    return on_each_device(empty_tables, SPLIT, SPLIT, donate_argnums=0, keep_unused=True)
+    return stored(on_each_device(empty_tables, SPLIT, SPLIT), donate_argnums=0, keep_unused=True)
 
 
 def _num_bins(pattern: str) -> int:

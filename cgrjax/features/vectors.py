@@ -1,7 +1,7 @@
 """Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -32,12 +32,15 @@ from cgrjax.maths.devices import (
     to_host,
 )
 from cgrjax.maths.points import unit_rows
-from cgrjax.maths.similarity import Block, as_blocks, block_rows
+from cgrjax.maths.similarity import Block, as_blocks, block_rows, join_quarters, quarters, weighted_sums
 from cgrjax.sequences import Codes
 
 SPACED_PATTERNS = ("11011011", "11011011011")
 """Both skip every third base, where coding DNA changes fastest. The short word still matches between
 distant relatives, and the long one seldom matches by chance."""
+SKETCH = SPACED_PATTERNS[:1]
+"""The narrow view alone finds close relatives, at a sixteenth of the cost."""
+NUM_NEAREST = 8
 LONGEST_SPECTRUM = 1 << 16
 REFERENCE_STEP = 32
 """References are padded to a multiple of this, so that few compilations serve every model."""
@@ -64,19 +67,32 @@ def signature_blocks(sequences: Sequence[Codes], patterns: tuple[str, ...] = SPA
     return _word_blocks(_signatures, sequences, patterns)
 
 
-def signature_widths() -> list[int]:
-    return [len(canonical_words(pattern.count("1"))) for pattern in SPACED_PATTERNS]
+def signature_quarters(sequences: Sequence[Codes]) -> list[Block]:
+    """The `quarters` of the signatures. Each host counts its share of the sequences."""
+    return _shared_blocks(_signature_quarters, sequences, SPACED_PATTERNS)
 
 
-def shared_signature_blocks(sequences: Sequence[Codes], patterns: tuple[str, ...] = SPACED_PATTERNS) -> Iterable[Block]:
-    """The same, but each host counts only its share of the sequences."""
+def signature_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
+    """For each view [r, width]: sums of the signatures whose quarters are in `blocks`, with weights [rows, r]."""
+    widths = [len(canonical_words(pattern.count("1"))) for pattern in SPACED_PATTERNS]
+    return join_quarters(weighted_sums(weights, blocks), widths)
+
+
+def sketch_blocks(sequences: Sequence[Codes]) -> list[Block]:
+    """The signatures' narrow view alone. Each host counts its share of the sequences."""
+    return _shared_blocks(_signatures, sequences, SKETCH)
+
+
+def _shared_blocks(
+    function: Callable[..., Block], sequences: Sequence[Codes], patterns: tuple[str, ...]
+) -> list[Block]:
+    def vectors(share: Sequence[Codes]) -> list[Floats]:
+        views = zip(*_word_blocks(function, share, patterns), strict=True)
+        return [np.concatenate(view)[: len(share)] for view in views]
+
     if jax.process_count() == 1:
-        return signature_blocks(sequences, patterns)
-
-    def signatures(share: Sequence[Codes]) -> list[Floats]:
-        return [np.concatenate(view)[: len(share)] for view in zip(*signature_blocks(share, patterns), strict=True)]
-
-    return as_blocks(share_among_hosts(signatures, sequences))
+        return list(_word_blocks(function, sequences, patterns))  # these never leave the device
+    return as_blocks(share_among_hosts(vectors, sequences))
 
 
 def signature_products(sequences: Sequence[Codes], references: Sequence[Floats]) -> Iterator[Floats]:
@@ -86,9 +102,9 @@ def signature_products(sequences: Sequence[Codes], references: Sequence[Floats])
         yield products.swapaxes(0, 1)[:, :, : len(references[0])]
 
 
-def nearest_cosines(sequences: Sequence[Codes], references: Floats, pattern: str, count: int) -> Floats:
-    """Each signature's largest cosines [n, count], rising, with the signatures [r, width] of one pattern."""
-    return np.concatenate(list(_compare("Sampling", _largest(count), sequences, [references], (pattern,))))[:, ::-1]
+def nearest_cosines(sequences: Sequence[Codes], sketches: Floats) -> Floats:
+    """Each sequence's largest cosines [n, NUM_NEAREST], rising, with some sketches [r, width]."""
+    return np.concatenate(list(_compare("Sampling", _largest_products, sequences, [sketches], SKETCH)))[:, ::-1]
 
 
 def _compare(
@@ -110,9 +126,8 @@ def _products(references: list[Array], *counts: Array) -> Array:
     return jnp.stack([jnp.dot(signature, columns, precision="highest") for signature, columns in views])
 
 
-@cache
-def _largest(count: int) -> Callable[..., Array]:
-    return lambda references, counts: jax.lax.top_k(_products(references, counts)[0], count)[0]
+def _largest_products(references: list[Array], counts: Array) -> Array:
+    return jax.lax.top_k(_products(references, counts)[0], NUM_NEAREST)[0]
 
 
 def segment_counts(sequences: Sequence[Codes], k: int, num_segments: int) -> NDArray[np.float32]:
@@ -151,6 +166,10 @@ def _merged_frequencies(shared: None, counts: Array) -> Block:
 
 def _signatures(shared: None, *counts: Array) -> Block:
     return one_at_a_time_on_cpu(lambda *views: tuple(map(_signature, views)))(*counts)
+
+
+def _signature_quarters(shared: None, *counts: Array) -> Block:
+    return one_at_a_time_on_cpu(lambda *views: quarters(tuple(map(_signature, views))))(*counts)
 
 
 def _signature(counts: Array) -> Array:

@@ -7,7 +7,6 @@ A, C, G or T is skipped.
 from functools import cache, partial, reduce
 from itertools import product
 
-import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from cgrjax.arrays import Ints
 from cgrjax.configs.common import check_k
 from cgrjax.configs.features import check_pattern
+from cgrjax.errors import require
 from cgrjax.maths.devices import one_at_a_time_on_cpu
 
 
@@ -35,7 +35,7 @@ def word_numbers(codes: ArrayLike, pattern: str) -> Array:
     """
     check_pattern(pattern)
     codes = jnp.asarray(codes, jnp.uint8)
-    chex.assert_rank(codes, 1)
+    require(codes.ndim == 1, f"the codes of one sequence have one axis, not the shape {codes.shape}")
     num_words = 4 ** pattern.count("1")
     num_windows = max(len(codes) - len(pattern) + 1, 0)
     letters = [codes[i : i + num_windows] for i, bit in enumerate(pattern) if bit == "1"]
@@ -160,5 +160,5 @@ def _letters(k: int) -> NDArray[np.uint8]:
 
 def _word_length(values: Array) -> int:
     k = values.size.bit_length() // 2
-    chex.assert_shape(values, (4**k,))
+    require(values.shape == (4**k,), f"a value for each word gives the shape (4**k,), not {values.shape}")
     return k

@@ -1,7 +1,7 @@
 """Write a function for one item, and map it over many: on every device, and on every host."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import jax
@@ -10,6 +10,8 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
+
+from cgrjax.maths.programs import stored
 
 Item = TypeVar("Item")
 Rows = TypeVar("Rows")
@@ -28,10 +30,9 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def on_each_device(function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Callable[..., Any]:
-    """Compile `function` of each local device's part of the arguments. `options` go to `jax.jit`."""
-    sharded = jax.shard_map(function, mesh=local_mesh(), in_specs=inputs, out_specs=outputs, check_vma=False)
-    return jax.jit(sharded, **options)
+def on_each_device(function: Callable[..., Any], inputs: Any, outputs: Any) -> Callable[..., Any]:
+    """`function` of each local device's part of the arguments. `inputs` and `outputs` say which are SPLIT or WHOLE."""
+    return jax.shard_map(function, mesh=local_mesh(), in_specs=inputs, out_specs=outputs, check_vma=False)
 
 
 def map_over_devices(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -39,7 +40,7 @@ def map_over_devices(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any]
 
     Each device gets a copy of `shared` and vmaps over its own part of the items.
     """
-    return on_each_device(jax.vmap(function, in_axes=(None, 0)), (WHOLE, SPLIT), SPLIT)
+    return jax.jit(on_each_device(jax.vmap(function, in_axes=(None, 0)), (WHOLE, SPLIT), SPLIT))
 
 
 def split_rows(array: NDArray[Any]) -> Array:
@@ -61,16 +62,19 @@ def to_host(dealt: Array) -> NDArray[Any]:
 
 def to_first_device(dealt: Sequence[Array], num_rows: int) -> tuple[Array, ...]:
     """As `to_host`, for the first rows of several arrays. They go straight from device to device."""
-    return _interleave(jax.device_put(list(map(_parts, dealt)), jax.local_devices()[0]), num_rows)
+    return _interleaver(num_rows)(jax.device_put(list(map(_parts, dealt)), jax.local_devices()[0]))
 
 
 def _parts(split: Array) -> list[Array]:
     return [shard.data for shard in sorted(split.addressable_shards, key=lambda shard: shard.index[0].start or 0)]
 
 
-@partial(jax.jit, static_argnums=1)
-def _interleave(parts: list[list[Array]], num_rows: int) -> tuple[Array, ...]:
-    return tuple(jnp.stack(own, axis=1).reshape(-1, *own[0].shape[1:])[:num_rows] for own in parts)
+@cache
+def _interleaver(num_rows: int) -> Callable[[list[list[Array]]], tuple[Array, ...]]:
+    def interleave(parts: list[list[Array]]) -> tuple[Array, ...]:
+        return tuple(jnp.stack(own, axis=1).reshape(-1, *own[0].shape[1:])[:num_rows] for own in parts)
+
+    return stored(interleave, num_rows)
 
 
 def share_among_hosts(function: Callable[[Sequence[Item]], Rows], items: Sequence[Item]) -> Rows:

@@ -1,6 +1,7 @@
 """Cosines between the vectors of sequences, and what they say about divergence."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,8 +10,9 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, slices
+from cgrjax.arrays import Floats, chunks, slices
 from cgrjax.maths.devices import on_cpu, pad_rows
+from cgrjax.maths.programs import stored
 from cgrjax.runtime import progress
 
 BLOCK_ROWS = 128
@@ -18,6 +20,8 @@ BLOCK_ROWS = 128
 ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
 """For each view, some vectors: float32 or int8 [block_rows(), width]. One shape needs one compilation."""
+SUMS_AT_ONCE = 64
+NUM_QUARTERS = 4
 
 DISTANCE_PER_CHANGE = 8
 """Over the length: a change spoils about this many words."""
@@ -34,10 +38,11 @@ def block_rows() -> int:
 def as_blocks(views: Sequence[NDArray[Any]]) -> list[Block]:
     """From the vectors [n, width] of each view. The last block repeats its last row."""
     parts = slices(len(views[0]), block_rows())
-    return [tuple(jax.device_put(pad_rows(view[part], block_rows())) for view in views) for part in parts]
+    device = jax.local_devices()[0]
+    return [tuple(jax.device_put(pad_rows(view[part], block_rows()), device) for view in views) for part in parts]
 
 
-@jax.jit
+@stored
 def _products(left: Block, right: Block) -> Array:
     def product(a: Array, b: Array) -> Array:
         total = jnp.promote_types(a.dtype, jnp.int32)  # bytes are multiplied as they are, which is thrice as fast
@@ -61,6 +66,43 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
         products[:, start:stop, start:] = strip
         products[:, start:, start:stop] = strip.mT
     return products
+
+
+def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
+    """For each view [r, width]: sums of the blocks' vectors, with these weights [first rows of the blocks, r]."""
+    rows = len(blocks[0][0])
+    num_sums = weights.shape[1]
+    padded = np.pad(weights.T, [(0, -num_sums % SUMS_AT_ONCE), (0, rows * len(blocks) - len(weights))])
+    parts = []
+    for some in chunks(padded, SUMS_AT_ONCE):
+        zeros = tuple(np.zeros((SUMS_AT_ONCE, view.shape[1]), np.float32) for view in blocks[0])
+        sums = jax.device_put(zeros, jax.local_devices()[0])
+        for own, block in zip(np.hsplit(some, len(blocks)), blocks, strict=True):
+            sums = _add_weighted(sums, own, block)
+        parts.append(sums)
+    return [np.concatenate(view)[:num_sums] for view in zip(*parts, strict=True)]
+
+
+@partial(stored, donate_argnums=0)
+def _add_weighted(sums: Block, weights: Array, block: Block) -> Block:
+    return tuple(own + jnp.dot(weights, view, precision="highest") for own, view in zip(sums, block, strict=True))
+
+
+def quarters(views: Block) -> Block:
+    """One sequence's views [width], each of unit length, cut into four vectors with a quarter of every view.
+
+    Together, the dot products of two sequences' quarters give their blended cosine.
+    """
+    weights = np.sqrt(view_weights([len(view) for view in views]))
+    parts = [jnp.array_split(view * weight, NUM_QUARTERS) for view, weight in zip(views, weights, strict=True)]
+    return tuple(jnp.concatenate(quarter) for quarter in zip(*parts, strict=True))
+
+
+def join_quarters(parts: Sequence[Floats], widths: Sequence[int]) -> list[Floats]:
+    """Undo `quarters` for rows [n, sum(widths) / 4], where 4 divides each width."""
+    edges = np.cumsum(widths[:-1]) // NUM_QUARTERS
+    views = zip(*(np.hsplit(part, edges) for part in parts), strict=True)
+    return [np.hstack(own) / np.sqrt(weight) for own, weight in zip(views, view_weights(widths), strict=True)]
 
 
 def to_cosines(products: Floats) -> Floats:

@@ -10,9 +10,10 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import Consensus, Contrastive
 from cgrjax.jobs.cluster.constants import CONSTANTS
-from cgrjax.jobs.cluster.landmarks import NUM_QUARTERS, Landmarks
+from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.jobs.cluster.levels import Levels, branch_support, majority_distances, weigh_levels
 from cgrjax.maths.points import unit_rows
+from cgrjax.maths.similarity import NUM_QUARTERS
 from cgrjax.maths.trees import Linkage, agglomerate, by_cost
 
 HALVES = list(combinations(range(NUM_QUARTERS), NUM_QUARTERS // 2))

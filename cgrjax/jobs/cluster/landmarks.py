@@ -9,15 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, Ints, chunks
+from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.cluster import FeatureName
-from cgrjax.features.vectors import (
-    SPACED_PATTERNS,
-    nearest_cosines,
-    shared_signature_blocks,
-    signature_widths,
-    vector_blocks,
-)
+from cgrjax.features.vectors import nearest_cosines, signature_quarters, sketch_blocks, vector_blocks
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.maths.devices import share_among_hosts
 from cgrjax.maths.groups import take_turns
@@ -28,15 +22,11 @@ from cgrjax.maths.similarity import (
     cosines_among,
     distance,
     products_among,
+    quarters,
     to_cosines,
-    view_weights,
 )
 from cgrjax.maths.trees import copy_likeness, submatrix
 from cgrjax.sequences import Codes, clean_lengths
-
-NUM_QUARTERS = 4
-SKETCH = SPACED_PATTERNS[:1]
-"""The narrow view alone finds close relatives, at a sixteenth of the cost."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +54,7 @@ class Landmarks:
 
     def compared_by(self, blocks: Sequence[Block]) -> "Landmarks":
         """The same sequences with other vectors."""
-        return replace(self, products=quarter_products(blocks, len(self)))
+        return replace(self, products=products_among(list(map(_quarters, blocks)), len(self)))
 
     @cached_property
     def cosines(self) -> Floats:
@@ -113,34 +103,9 @@ class Landmarks:
         return nearest[:, np.arange(count) % nearest.shape[1]]
 
 
-def quarter_products(blocks: Sequence[Block], num_rows: int) -> Floats:
-    """[4, num_rows, num_rows], whose sum is the blended cosines of the blocks' vectors."""
-    return products_among([_quarters(block) for block in blocks], num_rows)
-
-
 @jax.jit
 def _quarters(block: Block) -> Block:
-    weights = view_weights([view.shape[1] for view in block])
-    scaled = [
-        view * jnp.sqrt(weight) / jnp.linalg.norm(view, axis=1, keepdims=True).clip(1e-12)
-        for view, weight in zip(block, weights, strict=True)
-    ]
-    parts = [jnp.array_split(view, NUM_QUARTERS, axis=1) for view in scaled]
-    return tuple(jnp.hstack(quarter) for quarter in zip(*parts, strict=True))
-
-
-def signature_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
-    """For each view [r, width]: sums of the signatures in quartered blocks, with these weights [rows, r]."""
-    rows = len(blocks[0][0])
-    padded = np.pad(weights, [(0, rows * len(blocks) - len(weights)), (0, 0)])
-    quarters = [
-        sum(part.T @ np.asarray(own) for part, own in zip(chunks(padded, rows), quarter, strict=True))
-        for quarter in zip(*blocks, strict=True)
-    ]
-    widths = signature_widths()
-    edges = np.cumsum(widths[:-1]) // NUM_QUARTERS
-    views = zip(*(np.hsplit(quarter, edges) for quarter in quarters), strict=True)
-    return [np.hstack(parts) / np.sqrt(weight) for parts, weight in zip(views, view_weights(widths), strict=True)]
+    return jax.vmap(quarters)(tuple(view / jnp.linalg.norm(view, axis=1, keepdims=True).clip(1e-12) for view in block))
 
 
 def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wanted: Ints) -> Ints:
@@ -152,7 +117,7 @@ def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wante
     # The remotest may be mere tails of well-sampled groups, so half of the candidates are again random.
     neglected = np.union1d(np.argsort(nearest[:, 0], kind="stable")[:limit], np.arange(min(limit, len(nearest))))
     rows = num_random + neglected
-    cosines = cosines_among(list(shared_signature_blocks([sequences[row] for row in rows], SKETCH)), len(rows))[0]
+    cosines = cosines_among(sketch_blocks([sequences[row] for row in rows]), len(rows))[0]
     added = rows[_fill_gaps(cosines, nearest[neglected], copies[rows], limit - num_random)]
     filled = np.setdiff1d(np.arange(limit), added)[: limit - len(added)]
     return np.unique(np.concatenate([wanted, added, filled]))
@@ -160,10 +125,8 @@ def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wante
 
 def _nearest_cosines(sequences: Sequence[Codes], landmarks: Sequence[Codes]) -> Floats:
     """Each sequence's largest cosines with the landmarks [n, smallest_group], rising."""
-    references = np.concatenate([view for (view,) in shared_signature_blocks(landmarks, SKETCH)])[: len(landmarks)]
-    return share_among_hosts(
-        lambda share: nearest_cosines(share, references, SKETCH[0], CONSTANTS.smallest_group), sequences
-    )
+    sketches = np.concatenate([view for (view,) in sketch_blocks(landmarks)])[: len(landmarks)]
+    return _largest(share_among_hosts(lambda share: nearest_cosines(share, sketches), sequences))
 
 
 def _largest(cosines: Floats) -> Floats:
@@ -229,7 +192,7 @@ class Collection:
     def of(cls, distinct: Sequence[Codes], places: Ints, known: Ints, sampled: Ints) -> "Collection":
         """With all of the sample as its landmarks."""
         codes = [distinct[row] for row in sampled]
-        blocks = list(map(_quarters, shared_signature_blocks(codes)))
+        blocks = signature_quarters(codes)
         products = products_among(blocks, len(codes))
         sample = Landmarks(codes, products, np.bincount(places)[sampled], clean_lengths(codes), known[sampled])
         rows = np.arange(len(codes))

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Arrays, Floats, Ints
-from cgrjax.features.vectors import signature_products
+from cgrjax.features.vectors import signature_products, signature_sums
 from cgrjax.jobs.cluster.constants import CONSTANTS
-from cgrjax.jobs.cluster.landmarks import Landmarks, signature_sums
+from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.maths.groups import list_groups, one_hot
 from cgrjax.maths.novelty import Placed, fit_radii, membership
 from cgrjax.maths.similarity import RELATED_COSINE, Block, as_if_whole, blend, distance
@@ -150,7 +150,7 @@ def fit_readout(
     weights[rows] = np.hstack([members, np.linalg.solve(kernel, targets)])
     vectors = signature_sums(weights, blocks)
     lengths = np.array([np.linalg.norm(view, axis=1).clip(1e-12) for view in vectors])
-    unit_vectors = [(view / length[:, None]).astype(np.float16) for view, length in zip(vectors, lengths, strict=True)]
+    unit_vectors = [_to_float16(view / length[:, None]) for view, length in zip(vectors, lengths, strict=True)]
     lengths[:, :-num_groups] = 1
 
     piece_groups = groups[np.unique(pieces, return_index=True)[1]]
@@ -176,6 +176,11 @@ def fit_readout(
     # The tree vouches for a landmark, unless it lies twice as far out as a new member may.
     confidence = np.where(has_company, membership(distance(to_own) + noise, 2 * radii[groups]), 1)
     return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
+
+
+def _to_float16(values: Floats) -> NDArray[np.float16]:
+    """For float32 from -1 to 1. NumPy is six times slower where tiny values need rounding, so the sum rounds them."""
+    return (values + np.float32(0.75) - np.float32(0.75)).astype(np.float16)
 
 
 def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Floats, Floats]:
