@@ -31,6 +31,8 @@ LOG_SECONDS = 10, 60
 GRACE_SECONDS = 1.0
 """After Ctrl-C, a command has this long to stop by itself."""
 INTERRUPTED = 130
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
 
 _DAMAGED_ENTRY = re.compile(r"Error reading persistent compilation cache entry for '([^'/]+)'")
 _host: int | None = None
@@ -45,6 +47,7 @@ def use_cores(threads: int | None = None) -> None:
     """
     require(threads is None or threads > 0, "--threads must be at least 1")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # or its idle threads spin on the cores that XLA needs
+    _keep_freed_memory()
     if threads is None and "OMP_NUM_THREADS" not in os.environ and _core_quota() < _visible_cores():
         threads = count_cores()  # the libraries would start a thread for each core that they see
     if threads:
@@ -57,6 +60,15 @@ def use_cores(threads: int | None = None) -> None:
         os.environ.setdefault("JAX_NUM_CPU_DEVICES", str(min(count_cores(), MAX_CPU_DEVICES)))
         if jax := sys.modules.get("jax"):
             jax.config.update("jax_num_cpu_devices", int(os.environ["JAX_NUM_CPU_DEVICES"]))
+
+
+def _keep_freed_memory() -> None:
+    """The GNU allocator gives large arrays back to the system at once. Mapping them again took a fifth of a run."""
+    import ctypes
+
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def count_cores() -> int:

@@ -72,10 +72,20 @@ def signature_quarters(sequences: Sequence[Codes]) -> list[Block]:
     return _shared_blocks(_signature_quarters, sequences, SPACED_PATTERNS)
 
 
-def signature_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
-    """For each view [r, width]: sums of the signatures whose quarters are in `blocks`, with weights [rows, r]."""
+def signature_sums(weights: Floats, blocks: Sequence[Block]) -> tuple[list[NDArray[np.float16]], Floats]:
+    """Sums of the signatures whose quarters are in `blocks`, one for each column of weights [rows, r].
+
+    Gives their directions [r, width] for each view, and their lengths [views, r].
+    """
     widths = [len(canonical_words(pattern.count("1"))) for pattern in SPACED_PATTERNS]
-    return join_quarters(weighted_sums(weights, blocks), widths)
+    directions = [np.empty((weights.shape[1], width), np.float16) for width in widths]
+    lengths = np.empty((len(widths), weights.shape[1]), np.float32)
+    for row, parts in enumerate(weighted_sums(weights, blocks)):
+        for view, vector in enumerate(join_quarters(parts, widths)):
+            lengths[view, row] = max(np.linalg.norm(vector), 1e-12)
+            # NumPy converts six times more slowly if it must round tiny values. Adding 3/4 rounds them beforehand.
+            directions[view][row] = (vector / lengths[view, row] + 0.75) - 0.75
+    return directions, lengths
 
 
 def sketch_blocks(sequences: Sequence[Codes]) -> list[Block]:

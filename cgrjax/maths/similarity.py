@@ -1,7 +1,8 @@
 """Cosines between the vectors of sequences, and what they say about divergence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -19,7 +20,7 @@ BLOCK_ROWS = 128
 """On a CPU, larger blocks are too large for the allocator to reuse, and fresh memory costs more than they save."""
 ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
-"""For each view, some vectors: float32 or int8 [block_rows(), width]. One shape needs one compilation."""
+"""For each view, some vectors: float32, bfloat16 or int8 [block_rows(), width]. One shape needs one compilation."""
 SUMS_AT_ONCE = 64
 NUM_QUARTERS = 4
 
@@ -45,7 +46,8 @@ def as_blocks(views: Sequence[NDArray[Any]]) -> list[Block]:
 @stored
 def _products(left: Block, right: Block) -> Array:
     def product(a: Array, b: Array) -> Array:
-        total = jnp.promote_types(a.dtype, jnp.int32)  # bytes are multiplied as they are, which is thrice as fast
+        # Bytes are multiplied as they are, which is thrice as fast.
+        total = jnp.int32 if a.dtype == jnp.int8 else jnp.float32
         return jnp.einsum("iw,jw->ij", a, b, precision="highest", preferred_element_type=total)
 
     return jnp.stack(list(map(product, left, right)), dtype=jnp.float32)
@@ -68,41 +70,42 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     return products
 
 
-def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> list[Floats]:
-    """For each view [r, width]: sums of the blocks' vectors, with these weights [first rows of the blocks, r]."""
-    rows = len(blocks[0][0])
-    num_sums = weights.shape[1]
-    padded = np.pad(weights.T, [(0, -num_sums % SUMS_AT_ONCE), (0, rows * len(blocks) - len(weights))])
-    parts = []
-    for some in chunks(padded, SUMS_AT_ONCE):
-        zeros = tuple(np.zeros((SUMS_AT_ONCE, view.shape[1]), np.float32) for view in blocks[0])
-        sums = jax.device_put(zeros, jax.local_devices()[0])
-        for own, block in zip(np.hsplit(some, len(blocks)), blocks, strict=True):
-            sums = _add_weighted(sums, own, block)
-        parts.append(sums)
-    return [np.concatenate(view)[:num_sums] for view in zip(*parts, strict=True)]
+def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> Iterator[tuple[Floats, ...]]:
+    """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each view."""
+    num_rows = len(blocks) * len(blocks[0][0])
+    for some in chunks(weights.T, SUMS_AT_ONCE):
+        padded = np.pad(some, [(0, SUMS_AT_ONCE - len(some)), (0, num_rows - len(weights))])
+        by_block = np.hsplit(padded, len(blocks))
+        sums = []
+        for view in zip(*blocks, strict=True):
+            total = jax.device_put(np.zeros((SUMS_AT_ONCE, view[0].shape[1]), np.float32), jax.local_devices()[0])
+            for own, vectors in zip(by_block, view, strict=True):
+                total = _add_weighted(total, own, vectors)
+            sums.append(total)
+        yield from zip(*(np.asarray(total)[: len(some)] for total in sums), strict=True)
 
 
 @partial(stored, donate_argnums=0)
-def _add_weighted(sums: Block, weights: Array, block: Block) -> Block:
-    return tuple(own + jnp.dot(weights, view, precision="highest") for own, view in zip(sums, block, strict=True))
+def _add_weighted(total: Array, weights: Array, vectors: Array) -> Array:
+    return total + jnp.dot(weights, vectors.astype(jnp.float32), precision="highest")
 
 
 def quarters(views: Block) -> Block:
     """One sequence's views [width], each of unit length, cut into four vectors with a quarter of every view.
 
-    Together, the dot products of two sequences' quarters give their blended cosine.
+    Together, the dot products of two sequences' quarters give their blended cosine. In bfloat16 they take half
+    the memory and are multiplied twice as fast, and a cosine changes by less than 0.0001.
     """
     weights = np.sqrt(view_weights([len(view) for view in views]))
     parts = [jnp.array_split(view * weight, NUM_QUARTERS) for view, weight in zip(views, weights, strict=True)]
-    return tuple(jnp.concatenate(quarter) for quarter in zip(*parts, strict=True))
+    return tuple(jnp.concatenate(quarter, dtype=jnp.bfloat16) for quarter in zip(*parts, strict=True))
 
 
-def join_quarters(parts: Sequence[Floats], widths: Sequence[int]) -> list[Floats]:
-    """Undo `quarters` for rows [n, sum(widths) / 4], where 4 divides each width."""
-    edges = np.cumsum(widths[:-1]) // NUM_QUARTERS
-    views = zip(*(np.hsplit(part, edges) for part in parts), strict=True)
-    return [np.hstack(own) / np.sqrt(weight) for own, weight in zip(views, view_weights(widths), strict=True)]
+def join_quarters(parts: Sequence[Floats], widths: Sequence[int]) -> Iterator[Floats]:
+    """Undo `quarters`, for views whose widths 4 divides."""
+    edges = np.cumsum([0, *widths]) // NUM_QUARTERS
+    for (start, stop), weight in zip(pairwise(edges), view_weights(widths), strict=True):
+        yield np.concatenate([part[start:stop] for part in parts]) / np.sqrt(weight)
 
 
 def to_cosines(products: Floats) -> Floats:

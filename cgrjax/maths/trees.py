@@ -91,6 +91,11 @@ class Linkage:
             levels[first, second] = levels[second, first] = n - 1 - join
         return submatrix(levels, self.spans[:n, 0])
 
+    def weight_together(self, weights: Floats) -> Floats:
+        """For 1 to n groups [n]: the sum over the groups of their weight's square, from the leaves' weights [n]."""
+        joined = 2 * self.totals(weights)[self.children].prod(axis=1)
+        return np.cumsum(np.append(weights @ weights, joined))[::-1]
+
     def between(self, distances: Floats) -> Floats:
         """The mean [n - 1] of the distances [n, n] between the two sides of each join."""
         ordered = submatrix(distances, self.order)

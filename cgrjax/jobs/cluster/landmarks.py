@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import jax
 import jax.numpy as jnp
@@ -85,22 +85,31 @@ class Landmarks:
         return ratios.max(axis=1)
 
     @cached_property
+    def neighbours(self) -> Ints:
+        """[m]: each landmark's nearest other."""
+        return self._to_others().argmin(axis=1)
+
+    @cached_property
     def unevenness(self) -> float:
         """By what share of their length nearest neighbours differ: near 0 for genomes, but not for contigs."""
-        other = self.lengths[self.nearest(1)[:, 0]]
+        other = self.lengths[self.neighbours]
         shares = np.minimum(self.lengths, other) / np.maximum(self.lengths, other)
         return float(1 - np.average(shares, weights=self.weights))
 
     def distances_by(self, quarters: Sequence[int]) -> Floats:
-        """[m, m], from some quarters of the words."""
-        return distance(to_cosines(self.products[list(quarters)].sum(axis=0)))
+        """[m, m], from two or more quarters of the words."""
+        return distance(to_cosines(reduce(np.add, (self.products[quarter] for quarter in quarters))))
 
     def nearest(self, count: int) -> Ints:
         """[m, count]: each landmark's nearest others, in no order; itself where there are too few."""
         others = min(count, len(self) - 1)
-        apart = self.distances + np.diag(np.full(len(self), np.inf, np.float32))
-        nearest = np.argpartition(apart, max(others - 1, 0), axis=1)[:, : max(others, 1)]
+        nearest = np.argpartition(self._to_others(), max(others - 1, 0), axis=1)[:, : max(others, 1)]
         return nearest[:, np.arange(count) % nearest.shape[1]]
+
+    def _to_others(self) -> Floats:
+        distances = self.distances.copy()
+        np.fill_diagonal(distances, np.inf)
+        return distances
 
 
 @jax.jit
@@ -152,7 +161,7 @@ def whole_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
     lengths vary anyway, as among contigs or the mitochondria of fungi, nothing is a fragment.
     """
     lengths = landmarks.lengths
-    closest = landmarks.cosines[np.arange(len(landmarks)), landmarks.nearest(1)[:, 0]]
+    closest = landmarks.cosines[np.arange(len(landmarks)), landmarks.neighbours]
 
     def is_fragment(row: int) -> bool:
         longer = lengths[row] < CONSTANTS.most * lengths
@@ -163,7 +172,9 @@ def whole_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
         agreeing = np.abs(relatives / np.median(relatives) - 1) < CONSTANTS.length_tolerance
         return agreeing.sum() > CONSTANTS.smallest_group and agreeing.mean() > CONSTANTS.most
 
-    whole = ~np.array([is_fragment(row) for row in range(len(landmarks))])
+    whole = np.ones(len(landmarks), bool)
+    for row in np.flatnonzero(lengths < CONSTANTS.most * lengths.max()):
+        whole[row] = not is_fragment(row)
     if not whole.all() and landmarks.select(np.flatnonzero(whole)).unevenness > 1 - CONSTANTS.most:
         whole[:] = True
     return whole

@@ -115,7 +115,7 @@ def majority_distances(trees: Sequence[Linkage]) -> Floats:
     for own in levels:
         np.fill_diagonal(own, 1)
     joined = _median_distance([own.max(axis=1) for own in levels], n)
-    nearest = (distances + np.diag(np.full(n, np.inf, np.float32))).min(axis=1)
+    nearest = distances.min(axis=1, where=~np.eye(n, dtype=bool), initial=np.inf)
     pull = (nearest - joined).clip(0, n)[:, None] * np.exp(-2 * (distances - nearest[:, None]).clip(0))
     return (distances - np.maximum(pull, pull.T)).clip(0)
 
@@ -146,12 +146,12 @@ def branch_support(tree: Linkage, trees: Sequence[Linkage]) -> Floats:
 def agreement_by_level(tree: Linkage, trees: Sequence[Linkage], weights: Floats) -> Floats:
     """For 1 to n groups [n]: of the pairs that `tree` or one of `trees` keeps together, the share that both do."""
     n = tree.num_leaves
+    weights = weights.astype(float)
     pair_weights = np.outer(weights, weights).ravel()
     own = tree.shared_levels()
+    in_own = tree.weight_together(weights)
     shares = []
     for other in trees:
-        theirs = other.shared_levels()
-        in_both = count_together(np.minimum(own, theirs), n, pair_weights)
-        in_either = count_together(np.maximum(own, theirs), n, pair_weights)
-        shares.append(in_both / in_either)
+        in_both = count_together(np.minimum(own, other.shared_levels()), n, pair_weights)
+        shares.append(in_both / (in_own + other.weight_together(weights) - in_both))
     return np.mean(shares, axis=0)

@@ -144,13 +144,12 @@ def fit_readout(
     # A remote member is mostly noise. Asking less of it keeps that noise out of the weights.
     targets = in_group * cosines[:, :num_groups].clip(0.01)
     penalty = RIDGE * (1 - landmarks.cosines.mean()) + 1e-4
-    kernel = landmarks.cosines + penalty * np.eye(len(rows))
+    kernel = landmarks.cosines.astype(float)
+    kernel[np.diag_indices(len(kernel))] += penalty
     weights = np.zeros((rows.max() + 1, members.shape[1] + num_groups), np.float32)
     # SciPy's Cholesky solver is twice as fast, but for 2,048 landmarks that saves less than its import costs.
     weights[rows] = np.hstack([members, np.linalg.solve(kernel, targets)])
-    vectors = signature_sums(weights, blocks)
-    lengths = np.array([np.linalg.norm(view, axis=1).clip(1e-12) for view in vectors])
-    unit_vectors = [_to_float16(view / length[:, None]) for view, length in zip(vectors, lengths, strict=True)]
+    unit_vectors, lengths = signature_sums(weights, blocks)
     lengths[:, :-num_groups] = 1
 
     piece_groups = groups[np.unique(pieces, return_index=True)[1]]
@@ -176,11 +175,6 @@ def fit_readout(
     # The tree vouches for a landmark, unless it lies twice as far out as a new member may.
     confidence = np.where(has_company, membership(distance(to_own) + noise, 2 * radii[groups]), 1)
     return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
-
-
-def _to_float16(values: Floats) -> NDArray[np.float16]:
-    """For float32 from -1 to 1. NumPy is six times slower where tiny values need rounding, so the sum rounds them."""
-    return (values + np.float32(0.75) - np.float32(0.75)).astype(np.float16)
 
 
 def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Floats, Floats]:
