@@ -1,7 +1,7 @@
 """Extend an alignment of DNA from a seed, with affine gaps and the scores of blastn.
 
 Related sequences differ mostly by substitutions. So an extension runs along its diagonal eight bases at a time, and
-fills a matrix (Gotoh 1982, with BLAST's X-drop) only from where that goes wrong until the path has settled again.
+fills a band (Gotoh 1982, with BLAST's X-drop) only from where that goes wrong until the path has settled again.
 A path is a list of gapless runs. Each is a row of three: where it starts in the text on either side, and its length.
 """
 
@@ -15,55 +15,52 @@ from cgrjax.align.packing import BLOCK, UNCLEAR, WALL
 
 MATCH, MISMATCH, GAP_OPEN, GAP_EXTEND = 2, 3, 5, 2
 """A gap of n bases costs GAP_OPEN + n × GAP_EXTEND. A column with an ambiguous letter scores nothing."""
-GAPLESS_DROP, NARROW_DROP, X_DROP = 20, 30, 110
-"""A path is given up this far below the best score: on its diagonal, in a first narrow matrix, and at last."""
-SIDE = 2048
-"""The most rows or columns of one matrix."""
-DEAD = -(1 << 28)
+GAPLESS_DROP, X_DROP = 20, 110
+"""A path is given up this far below the best score: on its diagonal, and in a band."""
+LANES = 64
+"""The cells of one step of a band. It reaches as many diagonals to either side, and so crosses no longer gap."""
+MAX_STEPS = 2048
+DEAD = -(1 << 14)
 EACH_BYTE = 0x0101010101010101
-FROM_ABOVE, FROM_LEFT, DOWN_GOES_ON, ACROSS_GOES_ON = 1, 2, 4, 8
-"""The bits of a move: how the best path enters a cell, if not by a pair, and whether each kind of gap is an old one."""
-SCORES = np.array(
-    [[0 if (a | b) & UNCLEAR else MATCH if a == b else -MISMATCH for b in range(16)] for a in range(16)], np.int8
-)
+SIDE = 2 * LANES + MAX_STEPS // 2
 
 
-class Matrix(NamedTuple):
-    """One thread's memory for dynamic programming."""
+class Band(NamedTuple):
+    """One thread's matrix. Step s fills the cells with i + j = s, which do not depend on each other.
 
-    scores: NDArray[np.int32]
-    """[SIDE + 2]: the latest row."""
-    downs: NDArray[np.int32]
-    """[SIDE + 2]: the same for paths that end in a gap down the column."""
-    moves: NDArray[np.uint8]
-    rows: NDArray[np.int64]
-    """The move into cell (i, j) is `moves[rows[i] + j]`."""
+    Lane l holds i = s // 2 + l - LANES // 2. So LLVM can fill all the lanes at once with vector instructions.
+    The arrays are flat, which spares it most checks of whether they overlap.
+    """
+
+    scores: NDArray[np.int16]
+    """The lanes of each step in turn, after those of a dead one."""
+    rows: NDArray[np.int16]
+    """[2 × SIDE]: at LANES + i, the letter of row i; and SIDE further on, the score of its next cell through a gap."""
+    columns: NDArray[np.int16]
+    """The same at SIDE - LANES - j, since j falls as i rises."""
 
 
-def make_matrix() -> Matrix:
-    side = SIDE + 2
-    return Matrix(np.empty(side, np.int32), np.empty(side, np.int32), np.empty(side**2, np.uint8), np.empty(side, int))
+def make_band() -> Band:
+    return Band(np.full((MAX_STEPS + 2) * LANES, DEAD, np.int16), *np.zeros((2, 2 * SIDE), np.int16))
 
 
 @inner
 def extend(
-    text: NDArray, blocks: NDArray, matrix: Matrix, x: int, y: int, settled: int, runs: NDArray, count: int
+    text: NDArray, blocks: NDArray, band: Band, x: int, y: int, settled: int, runs: NDArray, count: int
 ) -> tuple[int, int]:
     """Add the best path from text positions x and y to the `count` runs. Returns the new count, and the path's score.
 
-    A matrix is left once the path has gained `settled` in it.
+    A band is left once the path has gained `settled` in it.
     """
     total = 0
-    while count + SIDE < len(runs):
+    while count + MAX_STEPS < len(runs):
         length, score, _ = run_gapless(blocks, x, y)
         runs[count, 0], runs[count, 1], runs[count, 2] = x, y, length
         x, y = x + length, y + length
-        i, j, gain = fill(text, matrix, x, y, NARROW_DROP, settled)
-        if gain < settled:
-            i, j, gain = fill(text, matrix, x, y, X_DROP, settled)
-        count = trace_back(matrix, x, y, i, j, runs, count + 1)
+        i, j, gain = fill(text, band, x, y, X_DROP, settled, MAX_STEPS)
+        count = trace_back(text, band, x, y, i, j, runs, count + 1)
         total += score + gain
-        if gain < settled and max(i, j) < SIDE // 2:
+        if gain < settled and i + j < MAX_STEPS // 2:
             break
         x, y = x + i, y + j
     return count, total
@@ -88,70 +85,78 @@ def run_gapless(blocks: NDArray, x: int, y: int) -> tuple[int, int, int]:
 
 
 @inner
-def fill(text: NDArray, matrix: Matrix, x: int, y: int, drop: int, settled: int) -> tuple[int, int, int]:
-    """Fill the cells within `drop` of the best, until one scores `settled`. Returns the best cell and its score.
+def fill(text: NDArray, band: Band, x: int, y: int, drop: int, settled: int, steps: int) -> tuple[int, int, int]:
+    """Fill the band until a cell scores `settled`, or all fall `drop` below the best. Returns the best and its score.
 
-    Rows follow the text from x and columns from y, up to a wall.
+    i follows the text from x, and j from y. Past a wall, nothing matches.
     """
-    scores, downs, moves, rows = matrix
-    best = best_i = best_j = low = high = used = 0
-    scores[0] = downs[0] = DEAD
-    for i in range(SIDE):
-        letter = text[x + i - 1] & 15
-        if i and letter & WALL:
-            break
-        rows[i] = row = used - low
-        corner = np.int64(DEAD if i else -SCORES[letter, text[y - 1] & 15])  # so that the first cell scores 0
-        left = across = top = np.int64(DEAD)
-        for j in range(np.uint64(low), np.uint64(high + 1)):
-            above = np.int64(scores[j])
-            paired = corner + SCORES[letter, text[np.uint64(y - 1) + j]]
-            old_down, new_down = np.int64(downs[j]), above - GAP_OPEN
-            down = max(old_down, new_down) - GAP_EXTEND
-            move = (old_down > new_down) * DOWN_GOES_ON + (across > left - GAP_OPEN) * ACROSS_GOES_ON
-            across = max(across, left - GAP_OPEN) - GAP_EXTEND
-            left = max(paired, down)
-            moves[np.uint64(row) + j] = move + (down > paired) * FROM_ABOVE + (across > left) * FROM_LEFT
-            corner, scores[j], downs[j] = above, max(left, across), down
-            top = max(top, left)
+    scores, rows, columns = band
+    scores[LANES + LANES // 2] = 0
+    for back in range(LANES // 2 + 1):
+        rows[SIDE + LANES - back] = columns[2 * SIDE - LANES + back] = DEAD if back else -GAP_OPEN - GAP_EXTEND
+    best = best_step = copied = last_top = x_letter = y_letter = 0
+    for step in range(1, steps + 1):
+        while copied < step // 2 + LANES * 3 // 4:  # well ahead, for a vector cannot be read while it is written
+            x_letter = _next_letter(text, x + copied, x_letter, WALL)
+            y_letter = _next_letter(text, y + copied, y_letter, 2 * WALL)
+            copied += 1
+            row, column = np.uint64(LANES + copied), np.uint64(SIDE - LANES - copied)
+            rows[row], columns[column] = x_letter, y_letter
+            rows[row + np.uint64(SIDE)] = columns[column + np.uint64(SIDE)] = DEAD
+        first_i = step // 2 - LANES // 2
+        by_row, by_column = rows[LANES + first_i :], columns[SIDE - LANES - (step - first_i) :]
+        cells, top = scores[(step - 1) * LANES :], np.int16(DEAD)
+        for lane in range(LANES):  # Numba widens every sum, and the casts keep the vectors narrow
+            across, down = by_row[SIDE + lane], by_column[SIDE + lane]
+            score = max(np.int16(cells[lane] + _score(by_row[lane], by_column[lane])), max(across, down))
+            cells[2 * LANES + lane], top = score, max(top, score)
+            by_row[SIDE + lane] = max(across, np.int16(score - GAP_OPEN)) - GAP_EXTEND
+            by_column[SIDE + lane] = max(down, np.int16(score - GAP_OPEN)) - GAP_EXTEND
         if top > best:
-            best, best_i, best_j = top, i, low
-            while scores[best_j] != top:
-                best_j += 1
-        # A gap may lead on along the row. One cell past it is kept, for the next row to pair from this one.
-        while high < SIDE and not text[y + high] & WALL and scores[high] >= best - drop:
-            high += 1
-            moves[row + high] = FROM_LEFT + (across > left - GAP_OPEN) * ACROSS_GOES_ON
-            across = max(across, left - GAP_OPEN) - GAP_EXTEND
-            scores[high], downs[high], left = across, DEAD, DEAD
-        used = row + high + 1
-        if best >= settled or top < best - drop:
+            best, best_step = top, step
+        if best >= settled or max(top, last_top) < best - drop:
             break
-        while scores[low] < best - drop:
-            low += 1
-        while high > low and max(scores[high], scores[high - 1]) < best - drop:
-            high -= 1
-    return best_i, best_j, best
+        last_top = top
+    i = best_step // 2 - LANES // 2
+    while _cell(scores, i, best_step - i) != best:
+        i += 1
+    return i, best_step - i, best
 
 
 @inner
-def trace_back(matrix: Matrix, x: int, y: int, i: int, j: int, runs: NDArray, count: int) -> int:
+def _next_letter(text: NDArray, position: int, last: int, wall: int) -> int:
+    return wall if last == wall or text[np.uint64(position)] & WALL else np.int64(text[np.uint64(position)])
+
+
+@inner
+def _score(first: int, second: int) -> np.int16:
+    return np.int16(0 if np.int16(first | second) & UNCLEAR else MATCH if first == second else -MISMATCH)
+
+
+@inner
+def _cell(scores: NDArray, i: int, j: int) -> int:
+    lane = i - (i + j) // 2 + LANES // 2
+    return scores[np.uint64((1 + i + j) * LANES + lane)] if min(i, j) >= 0 and 0 <= lane < LANES else DEAD
+
+
+@inner
+def trace_back(text: NDArray, band: Band, x: int, y: int, i: int, j: int, runs: NDArray, count: int) -> int:
     """Add the path into cell (i, j) to the `count` runs, and return the new count."""
-    first = count
-    length = gap = 0
-    while i or j:
-        move = matrix.moves[matrix.rows[i] + j]
-        step = gap if gap else FROM_LEFT if move & FROM_LEFT else move & FROM_ABOVE
-        if step:
-            gap = step if move & (DOWN_GOES_ON if step == FROM_ABOVE else ACROSS_GOES_ON) else 0
-            count += length > 0
-            length = 0
-        i -= step != FROM_LEFT
-        j -= step != FROM_ABOVE
-        if not step:
-            length += 1
-            runs[count, 0], runs[count, 1], runs[count, 2] = x + i, y + j, length
-    count += length > 0
+    scores, first = band.scores, count
+    while i and j:
+        length = 0
+        while _cell(scores, i, j) == _cell(scores, i - 1, j - 1) + _score(text[x + i - 1], text[y + j - 1]):
+            i, j, length = i - 1, j - 1, length + 1
+        runs[count, 0], runs[count, 1], runs[count, 2] = x + i, y + j, length
+        count += length > 0
+        for gap in range(1, max(i, j) + 1):
+            before = _cell(scores, i, j) + GAP_OPEN + gap * GAP_EXTEND
+            if _cell(scores, i - gap, j) == before:
+                i -= gap
+                break
+            if _cell(scores, i, j - gap) == before:
+                j -= gap
+                break
     reverse(runs, first, count)
     return count
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.extension import SIDE, Matrix, extend, make_matrix, reverse, run_gapless
+from cgrjax.align.extension import MAX_STEPS, Band, extend, fill, make_band, reverse, run_gapless
 from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import UNCLEAR, Packed
 from cgrjax.align.words import find_slot, slot_mask
@@ -17,6 +17,7 @@ CHANCE = 1e-4
 """An alignment is kept if unrelated sequences would give fewer than this many as good."""
 TRIGGER = 24
 """A seed is extended with gaps if it comes within this of such a score without any."""
+BRIEF_DROP = 25
 SETTLED = 48
 """The gain in score after which a path is trusted to be back on its diagonal."""
 MAX_COPIES = 32
@@ -40,13 +41,13 @@ class Workspace(NamedTuple):
     """Alignment a has the runs from `bounds[a]` to before `bounds[a + 1]`."""
     ranks: NDArray[np.int64]
     """Each alignment's score, and below it in RANK_BITS its number; the best first."""
-    matrix: Matrix
+    band: Band
 
 
 def make_workspace(*samples: Packed) -> Workspace:
     """For the same sequences with any of these samples of their words."""
     longest, words = samples[0].lengths.max(), max(np.diff(packed.word_starts).max() for packed in samples)
-    room = longest // 2 + 4 * SIDE
+    room = longest // 2 + 2 * MAX_STEPS
     return Workspace(
         np.empty(8 * words + 4, np.int32),
         np.empty(words, np.int32),
@@ -54,7 +55,7 @@ def make_workspace(*samples: Packed) -> Workspace:
         np.empty((room, 3), np.int64),
         np.zeros(room, np.int64),
         np.empty(room, np.int64),
-        make_matrix(),
+        make_band(),
     )
 
 
@@ -90,7 +91,7 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
     first = packed.word_starts[target]
     words = packed.words[first : packed.word_starts[target + 1]]
     mask = slot_mask(len(words))
-    least = math.log((packed.lengths[query] + 1.0) * (packed.lengths[target] + 1.0) / CHANCE) / LAMBDA
+    least = int(math.log((packed.lengths[query] + 1.0) * (packed.lengths[target] + 1.0) / CHANCE) / LAMBDA)
     count = np.int64(0)
     for again in range(2):
         for word in range(np.uint64(packed.word_starts[query]), np.uint64(packed.word_starts[query + 1])):
@@ -105,8 +106,8 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
                 if not (covered[QUERY, np.uint64(here >> 1)] and covered[TARGET, np.uint64(there >> 1)]):
                     x, y = packed.starts[query] + (here >> 1), packed.starts[target] + (there >> 1)
                     x = mirror - x - packed.k if (here ^ there) & 1 else x
-                    gapless = run_gapless(blocks, x, y)[2] + run_gapless(blocks, mirror - x, mirror - y)[2]
-                    if gapless >= least - TRIGGER and _align_seed(text, blocks, space, x, y, settled, count) >= least:
+                    promising = _is_promising(text, blocks, space.band, x, y, least)
+                    if promising and _align_seed(text, blocks, space, x, y, settled, count) >= least:
                         _mark(packed, space, query, target, count, True)
                         count += 1
                 copy = np.int64(space.later[np.uint64(copy)])
@@ -119,16 +120,27 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
 
 
 @inner
+def _is_promising(text: NDArray, blocks: NDArray, band: Band, x: int, y: int, least: int) -> bool:
+    """Whether a seed scores `least` without gaps, or comes near it and gets there in a brief search with them."""
+    left_x, left_y = len(text) - x, len(text) - y
+    gapless = run_gapless(blocks, x, y)[2] + run_gapless(blocks, left_x, left_y)[2]
+    if not least - TRIGGER <= gapless < least:
+        return gapless >= least
+    right = fill(text, band, x, y, BRIEF_DROP, least, MAX_STEPS)[2]
+    return right + fill(text, band, left_x, left_y, BRIEF_DROP, least - right, MAX_STEPS)[2] >= least
+
+
+@inner
 def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int, settled: int, number: int) -> int:
     """Write the alignment through text positions x and y as the one of this number. Returns its score."""
     runs, start, mirror = space.runs, space.bounds[number], len(text)
     # To extend leftwards is to extend the reverse complements rightwards.
-    middle, left = extend(text, blocks, space.matrix, mirror - x, mirror - y, settled, runs, start)
+    middle, left = extend(text, blocks, space.band, mirror - x, mirror - y, settled, runs, start)
     reverse(runs, start, middle)
     for run in range(start, middle):
         for side in range(2):
             runs[run, side] = mirror - runs[run, side] - runs[run, 2]
-    space.bounds[number + 1], right = extend(text, blocks, space.matrix, x, y, settled, runs, middle)
+    space.bounds[number + 1], right = extend(text, blocks, space.band, x, y, settled, runs, middle)
     space.ranks[number] = ((left + right) << RANK_BITS) + number
     return left + right
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.extension import DEAD, SIDE, Matrix, fill, trace_back
+from cgrjax.align.extension import DEAD, LANES, Band, fill, trace_back
 from cgrjax.align.kernels import kernel
 from cgrjax.align.local import RANK_BITS, Workspace, find_alignments, index_target, make_workspace
 from cgrjax.align.packing import UNCLEAR, WALL, Packed, pack
@@ -73,7 +73,7 @@ def _align_batch(reference: Codes, queries: list[Codes]) -> list[Projection]:
             thread.space = make_workspace(packed)
             index_target(packed, thread.space, len(queries))
         return [
-            _project(reference, queries[row], _local_pieces(packed, thread.space, row), thread.space.matrix)
+            _project(reference, queries[row], _local_pieces(packed, thread.space, row), thread.space.band)
             for row in range(part.start, part.stop)
         ]
 
@@ -92,12 +92,12 @@ def _local_pieces(packed: Packed, space: Workspace, query: int) -> Iterator[Piec
         yield Piece(flipped, (runs - origins).tolist())
 
 
-def _project(reference: Codes, query: Codes, local: Iterator[Piece], matrix: Matrix) -> Projection:
+def _project(reference: Codes, query: Codes, local: Iterator[Piece], band: Band) -> Projection:
     taken = np.zeros(len(query), bool)
     pieces = _claim(local, taken, np.zeros(len(reference), bool))
     strands = [query, reverse_complement(query) if any(piece.flipped for piece in pieces) else query]
     bases, insertions = np.full(len(reference), MISSING, np.uint8), []
-    for flipped, runs in _chain(pieces, strands, reference, taken, matrix):
+    for flipped, runs in _chain(pieces, strands, reference, taken, band):
         codes = strands[flipped]
         runs = _shift_gaps_left(runs, codes, reference)
         for x, y, length in runs:
@@ -145,7 +145,7 @@ def _free_part(runs: list[Run], side: int, taken: NDArray[np.bool_]) -> list[Run
 
 
 def _chain(
-    pieces: list[Piece], strands: list[Codes], reference: Codes, taken: NDArray[np.bool_], matrix: Matrix
+    pieces: list[Piece], strands: list[Codes], reference: Codes, taken: NDArray[np.bool_], band: Band
 ) -> list[Piece]:
     """Join the pieces that follow each other both in the reference and in one contig of the query."""
     chains: list[Piece] = []
@@ -154,7 +154,7 @@ def _chain(
             (x, y, length), (next_x, next_y, _) = chains[-1].runs[-1], piece.runs[0]
             x, y = x + length, y + length
             if x <= next_x and not (taken[::-1] if piece.flipped else taken)[x:next_x].any():
-                bridge = _bridge(strands[piece.flipped][x:next_x], reference[y:next_y], matrix)
+                bridge = _bridge(strands[piece.flipped][x:next_x], reference[y:next_y], band)
                 if bridge is not None:
                     chains[-1].runs.extend([(x + i, y + j, length) for i, j, length in bridge] + piece.runs)
                     continue
@@ -162,7 +162,7 @@ def _chain(
     return chains
 
 
-def _bridge(query: Codes, reference: Codes, matrix: Matrix) -> list[Run] | None:
+def _bridge(query: Codes, reference: Codes, band: Band) -> list[Run] | None:
     """The runs across the stretch between two pieces, or None if they are better left apart."""
     if query.max(initial=0) == PAD or reference.max(initial=0) == PAD:
         return None
@@ -176,20 +176,28 @@ def _bridge(query: Codes, reference: Codes, matrix: Matrix) -> list[Run] | None:
             return []
     if shorter > MAX_UNLIKE:
         return None
-    if shorter == 0 or longer >= SIDE:
-        return [(0, 0, shorter)] if shorter <= MIN_PIECE else None
+    if shorter == 0 or longer - shorter >= LANES - 2:
+        return _around_one_gap(query, reference) if shorter <= MIN_PIECE else None
     wall = np.array([WALL | UNCLEAR], np.uint8)
     text = np.concatenate([wall, np.minimum(query, UNCLEAR), wall, np.minimum(reference, UNCLEAR), wall])
     runs = np.empty((shorter + 1, 3), np.int64)
-    count = _align_whole(text, matrix, len(query), len(reference), runs)
+    count = _align_whole(text, band, len(query), len(reference), runs)
     return (runs[:count] - [1, len(query) + 2, 0]).tolist()
 
 
+def _around_one_gap(query: Codes, reference: Codes) -> list[Run]:
+    """With the gap where it leaves most matches."""
+    size = min(len(query), len(reference))
+    x, y = len(query) - size, len(reference) - size
+    gains = (query[:size] == reference[:size]).astype(int) - (query[x:] == reference[y:])
+    cut = int(np.cumsum([0, *gains]).argmax())
+    return [(0, 0, cut), (x + cut, y + cut, size - cut)]
+
+
 @kernel
-def _align_whole(text: NDArray, matrix: Matrix, height: int, width: int, runs: NDArray) -> int:
-    x, y, never = np.int64(1), height + 2, np.int64(-DEAD // 2)
-    fill(text, matrix, x, y, never, never)
-    return trace_back(matrix, x, y, height, width, runs, np.int64(0))
+def _align_whole(text: NDArray, band: Band, height: int, width: int, runs: NDArray) -> int:
+    fill(text, band, 1, height + 2, -DEAD, -DEAD, height + width)
+    return trace_back(text, band, 1, height + 2, height, width, runs, 0)
 
 
 def _shift_gaps_left(runs: list[Run], query: Codes, reference: Codes) -> list[Run]:
