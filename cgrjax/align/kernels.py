@@ -17,9 +17,16 @@ from cgrjax.runtime import cache_folder
 class _Cache(FunctionCache):
     """A damaged file or a full disk only costs time."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        super().__init__(function)
+        self.allocates = allocates
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(*arguments)
+            if self.allocates:
+                return super().load_overload(signature, context)
+            # Numba would first import all that it needs for compiling and for allocating: a third of a second.
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise anything
             self.disable()  # saving reads the index too, so it stays off unless that can be emptied
             with suppress(OSError):
@@ -40,7 +47,9 @@ def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
     config.CACHE_DIR = users_folder or str(cache_folder("numba"))
     try:
         with suppress(RuntimeError):  # no folder can take the cache
-            compiled._cache = _Cache(function)  # what `cache=True` does, with Numba's own class
+            compiled._cache = _Cache(
+                function, options.get("_nrt", True)
+            )  # what `cache=True` does, with Numba's own class
     finally:
         config.CACHE_DIR = users_folder  # the user's own functions stay where they were
     return compiled

@@ -33,6 +33,8 @@ class Workspace(NamedTuple):
     """A hash table with the first copy of each of the target's words, or -1."""
     later: NDArray[np.int32]
     """For each word of the target, its next copy, or -1."""
+    sieves: NDArray[np.uint8]
+    """[2, slots]: a bit for each word of the target, and one for each that it repeats. They spare most look-ups."""
     covered: NDArray[np.uint8]
     """[2, bases] of the query and of the target; all zero between calls."""
     runs: NDArray[np.int64]
@@ -51,6 +53,7 @@ def make_workspace(*samples: Packed) -> Workspace:
     return Workspace(
         np.empty(8 * words + 4, np.int32),
         np.empty(words, np.int32),
+        np.empty((2, 8 * words + 4), np.uint8),
         np.zeros((2, longest + 1), np.uint8),
         np.empty((room, 3), np.int64),
         np.zeros(room, np.int64),
@@ -65,9 +68,11 @@ def index_target(packed: Packed, space: Workspace, target: int) -> None:
     mask = slot_mask(len(words))
     for slot in range(mask + 1):
         space.slots[slot] = -1
+        space.sieves[0, slot] = space.sieves[1, slot] = 0
     for word in range(len(words) - 1, -1, -1):
         slot = find_slot(space.slots, mask, words, words[word])
         space.later[word], space.slots[slot] = space.slots[slot], word
+        space.sieves[np.int64(space.later[word] >= 0), (words[word] >> 3) & mask] |= 1 << (words[word] & 7)
 
 
 @inner
@@ -85,7 +90,7 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
     """Fill `space` with the local alignments, and count them. The target must be the one that was indexed last.
 
     Words that the target holds once come first, so that a repeat is aligned to the copy with the same neighbours.
-    A second round tries every seed that still has an uncovered base on either side.
+    A second round tries each copy of the other words, where either side is still uncovered.
     """
     text, blocks, mirror, covered = packed.text, packed.blocks, len(packed.text), space.covered
     first = packed.word_starts[target]
@@ -93,13 +98,16 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
     mask = slot_mask(len(words))
     least = int(math.log((packed.lengths[query] + 1.0) * (packed.lengths[target] + 1.0) / CHANCE) / LAMBDA)
     count = np.int64(0)
-    for again in range(2):
+    for repeats in range(2):
+        sieve = space.sieves[repeats]
         for word in range(np.uint64(packed.word_starts[query]), np.uint64(packed.word_starts[query + 1])):
-            here = np.int64(packed.places[word])
-            if covered[QUERY, np.uint64(here >> 1)] and not again:
+            spelling, here = np.int64(packed.words[word]), np.int64(packed.places[word])
+            if not repeats and covered[QUERY, np.uint64(here >> 1)]:
                 continue
-            copy = np.int64(space.slots[np.uint64(find_slot(space.slots, mask, words, packed.words[word]))])
-            if copy < 0 or again != (space.later[np.uint64(copy)] >= 0 or covered[QUERY, np.uint64(here >> 1)] > 0):
+            if not (sieve[np.uint64((spelling >> 3) & mask)] >> (spelling & 7)) & 1:
+                continue
+            copy = np.int64(space.slots[np.uint64(find_slot(space.slots, mask, words, spelling))])
+            if copy < 0 or repeats != (space.later[np.uint64(copy)] >= 0):
                 continue
             for _ in range(MAX_COPIES):
                 there = np.int64(packed.places[np.uint64(first + copy)])

@@ -40,7 +40,7 @@ class Scale(NamedTuple):
 SCALES = (
     Scale(4_000, 9, 2, 12, 4),
     Scale(25_000, 10, 4, 14, 8),
-    Scale(500_000, 11, 4, 16, 32),
+    Scale(500_000, 12, 4, 16, 32),
     Scale(np.inf, 14, 16, 20, 256),
 )
 

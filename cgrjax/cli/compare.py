@@ -16,7 +16,7 @@ class Compare(Writing):
     """Give the identity and the coverage of each pair of related sequences, from barcodes to bacterial genomes."""
 
     inputs: InputPaths
-    against: Annotated[tuple[Path, ...] | None, tyro.conf.arg(metavar="REFERENCES...")] = None
+    against: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="REFERENCES...")] = ()
     """Compare each input with these, and not with the other inputs."""
     per_file: PerFile = False
     hits: int = DEFAULT_HITS
@@ -34,7 +34,7 @@ def compare(argv: list[str]) -> None:
     flags = parse("compare", Compare, argv)
     result = cgrjax.compare(
         flags.inputs,
-        flags.against,
+        flags.against or None,
         per_file=flags.per_file,
         hits=flags.hits,
         pairs=flags.pairs,
