@@ -27,7 +27,10 @@ def wait_for(browser, script):
     return WebDriverWait(browser, 120, poll_frequency=0.05).until(lambda _: browser.execute_script(f"return {script}"))
 
 
-def show(browser, path):
+def show(browser, path, width=1280):
+    """As a laptop shows it, or a phone."""
+    screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": width < 600}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
     browser.get(path.as_uri())
     wait_for(browser, "document.body.dataset.drawn")
 

@@ -9,8 +9,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cgrjax.io.files import open_output
 from cgrjax.maths.trees import Tree
 
@@ -21,7 +19,6 @@ _FORMULA = re.compile(r"['\s]*[=+@-]")
 _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?")
 # Readers turn a bare underscore into a space, so that too needs quotes.
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9.-]+")
-_NODE = re.compile(r"(\)|'(?:[^']|'')*'|[A-Za-z0-9.-]+)(?::([^,)]+))?")
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -81,6 +78,7 @@ def write_newick(path: Path, text: str) -> None:
 def to_newick(tree: Tree, names: Sequence[str]) -> str:
     """The text of a tree of any depth, whose leaves 0 to n - 1 have these names.
 
+    >>> import numpy as np
     >>> tree = Tree(np.array([3, 3, 4, 4, -1]), np.array([1, 1, 2.5, 1.5, 0]), support=np.full(5, 0.8))
     >>> to_newick(tree, ["a", "b's", "c:1"])
     "('c:1':2.5,(a:1,'b''s':1)0.8:1.5);"
@@ -102,29 +100,6 @@ def to_newick(tree: Tree, names: Sequence[str]) -> str:
         else:
             words.append(_quote(names[item]))
     return "".join(words)
-
-
-def from_newick(text: str) -> tuple[Tree, list[str]]:
-    """The inverse of `to_newick` for a binary tree without support, with the leaves numbered in the order of the text.
-
-    >>> tree, names = from_newick("('c:1':2.5,(a:1,'b''s':1):1.5);")
-    >>> tree.parents.tolist(), tree.lengths.tolist(), names
-    ([4, 3, 3, 4, -1], [2.5, 1.0, 1.0, 1.5, 0.0], ['c:1', 'a', "b's"])
-    """
-    nodes = _NODE.findall(text)
-    tree = Tree(np.full(len(nodes), -1), np.zeros(len(nodes)))
-    names: list[str] = []
-    stack: list[int] = []
-    inner = len(nodes) // 2
-    for word, length in nodes:
-        if word == ")":
-            tree.parents[stack[-2:]] = inner = inner + 1
-            stack[-2:] = [inner]
-        else:
-            stack.append(len(names))
-            names.append(word[1:-1].replace("''", "'") if word[0] == "'" else word)
-        tree.lengths[stack[-1]] = float(length or 0)
-    return tree, names
 
 
 def _quote(name: str) -> str:

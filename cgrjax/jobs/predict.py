@@ -9,16 +9,9 @@ from cgrjax.io.metadata import MetadataSource, check_metadata
 from cgrjax.io.model import read_model
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
-from cgrjax.report import assignments as shared
-from cgrjax.report.page import Check, Page, write_report
-from cgrjax.results import UNASSIGNED, Assignments, Result, count
-
-MEANINGS = {
-    "cluster": "How far the best cluster outscores the rest. It is not the chance of being right.",
-    "train": "The chance that the name is right, as it was for references that the classifier had not seen.",
-    "otu": "The identity of each barcode with the most similar saved one.",
-    "strains": "1 where a row stands as clear of the next strain as the saved rows do, and 0.5 in a tie.",
-}
+from cgrjax.report.page import write_report
+from cgrjax.report.predict import predict_page
+from cgrjax.results import Assignments, Result
 
 
 def predict(
@@ -72,22 +65,3 @@ def _placer(kind: str) -> Callable[..., tuple[Assignments, list[Path]]]:
         case _:
             raise DataError(f"this cgrjax knows no model of the kind {kind!r}; upgrade cgrjax")
     return place
-
-
-def predict_page(result: Assignments, kind: str) -> Page:
-    """`kind` is the command that saved the model."""
-    word = {"train": "label", "strains": "strain"}.get(kind, "cluster")
-    total, left = len(result.ids), result.answers.count(UNASSIGNED)
-    groups, identities = len(set(result.answers) - {UNASSIGNED}), kind == "otu"
-    answer = f"Placed {total - left:,} of {count(total, 'sequence')}" + f", in {count(groups, word)}" * bool(groups)
-    limit = f"The model knows only the {word}s that it was made from. A relative of one may be taken for it."
-    return Page(
-        answer,
-        {"sequences read": f"{total:,}", f"{word}s found": f"{groups:,}", UNASSIGNED: f"{left:,}"},
-        [shared.placed_check(result), *([] if identities else shared.confidence_check(result)), Check("note", limit)],
-        [
-            shared.sizes_figure(result, word),
-            shared.confidence_figure(result, MEANINGS[kind], lowest=float(identities)),
-            shared.doubtful_table(result, word, sure=0 if identities else shared.SURE),
-        ],
-    )

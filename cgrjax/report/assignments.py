@@ -1,31 +1,36 @@
-"""What any command's assignments show: sizes, confidence, doubtful sequences, and agreement with labels."""
+"""What any command's assignments show: the table of sequences, sizes, confidence, and agreement with labels."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from cgrjax.arrays import Ints
 from cgrjax.report import figures
+from cgrjax.report.explorer import CHECK, LABEL, Explorer, Level, Map, Matrix
 from cgrjax.report.figures import axis, bars, hover, named_axis, plot
-from cgrjax.report.page import MOST_ROWS, Check, Figure, Table, shorten
+from cgrjax.report.page import Check, Figure
+from cgrjax.report.wording import LONGEST_HOVER, percent, shorten
 from cgrjax.results import UNASSIGNED, Assignments, count
 
 SURE = 0.7
 """An answer of less confidence is called doubtful."""
 MOST_NAMES = 30
-OTHERS = "(all others)"
+
+MISLABELLED = "Likely mislabel"
+DISAGREES = "Disagrees with label"
+APART = "Apart from its label"
+HIGHER = "Right at a higher rank"
+UNPLACED = "Unassigned"
+DOUBTFUL = "Low confidence"
+NOTED = "Has a note"
+CHECKS = (MISLABELLED, DISAGREES, APART, UNPLACED, HIGHER, DOUBTFUL, NOTED)
+"""Why a sequence needs a look, from the most urgent down."""
+FINDINGS = "One disagrees if another label is the commonest in its {0}, and is apart if its label is mainly in another."
+AGREEMENT = "Where the sequences of each label went. Full agreement is one cell in each row and column."
 
 Labels = Sequence[str | None] | None
-
-
-def percent(share: float) -> str:
-    """Never 100 % or 0 % for what is only nearly so.
-
-    >>> percent(0.99999), percent(0.5), percent(1)
-    ('99.9%', '50%', '100%')
-    """
-    return f"{min(max(100 * share, 0.1), 99.9) if 0 < share < 1 else 100 * share:.1f}".removesuffix(".0") + "%"
 
 
 def cluster_numbers(result: Assignments) -> Ints:
@@ -33,27 +38,11 @@ def cluster_numbers(result: Assignments) -> Ints:
     return np.array([0 if answer == UNASSIGNED else int(answer) for answer in result.answers])
 
 
-def hover_text(result: Assignments, row: int, word: str, labels: Labels = None) -> str:
-    answer, label = result.answers[row], labels[row] if labels else None
-    verdict = answer if answer == UNASSIGNED else f"{word} {answer}, confidence {result.confidence[row]:.2f}"
-    lines = [result.ids[row], verdict, label and f"labelled {label}"]
-    return "\n".join(shorten(line, figures.LONGEST_HOVER) for line in lines if line)
-
-
-def listed(names: Sequence[str], most: int = 12, separator: str = ", ") -> str:
-    """
-    >>> listed(["a", "b", "c", "d"], 2)
-    'a, b and 2 more'
-    """
-    rest = f" and {len(names) - most:,} more" * (len(names) > most)
-    return separator.join(shorten(name, figures.LONGEST_TICK) for name in names[:most]) + rest
-
-
 def placed_check(result: Assignments) -> Check:
     if not (left := result.answers.count(UNASSIGNED)):
         return Check("good", "Every sequence was placed.")
     share = left / len(result.ids)
-    text = f"{count(left, 'sequence')} ({percent(share)}) could not be placed; assignments.tsv gives the reasons."
+    text = f"{count(left, 'sequence')} ({percent(share)}) could not be placed; a note gives each reason."
     return Check("doubt" if share > 0.05 else "note", text)
 
 
@@ -63,6 +52,12 @@ def confidence_check(result: Assignments) -> list[Check]:
     share = float((confidence >= SURE).mean())
     text = f"{percent(share)} of the placed sequences have a confidence of {SURE} or more."
     return [Check("good", text) if share >= 0.9 else Check("doubt", f"Only {text}")]
+
+
+def recombinant_check(result: Assignments) -> list[Check]:
+    found = sum(size for note, size in Counter(result.notes).items() if "recombinant of" in note)
+    text = f"{count(found, 'sequence')} may be recombinant. Search the table for that word to see the parents."
+    return [Check("note", text)] if found else []
 
 
 def label_checks(scores: Mapping[str, float], word: str) -> list[Check]:
@@ -75,90 +70,122 @@ def label_checks(scores: Mapping[str, float], word: str) -> list[Check]:
     return [Check.of(scores["accuracy"] >= 0.9, text)]
 
 
-def sizes_figure(result: Assignments, word: str) -> Figure:
-    sizes, numbered = Counter(result.answers), result.column == "cluster"
-    left = sizes.pop(UNASSIGNED, 0)
-    ranked = sorted(sizes.items(), key=lambda pair: (-pair[1], len(pair[0]), pair[0]))
-    shown = ranked[:MOST_NAMES] + [(UNASSIGNED, left)] * bool(left)
-    colours = [
-        figures.GREY if name == UNASSIGNED else figures.style(int(name) if numbered else 1)["color"]
-        for name, _ in shown
-    ]
-    texts = [f"{shorten(name, figures.LONGEST_HOVER)}: {count(size, 'sequence')}" for name, size in shown]
-    trace = bars(list(range(len(shown))), [size for _, size in shown], colours, **hover(texts))
-    names = named_axis([name.replace(UNASSIGNED, "none") if numbered else name for name, _ in shown], word.title())
-    caption = f"The sequences in each {word}." + f" These are the largest of {len(ranked):,}." * (
-        len(ranked) > MOST_NAMES
+def explore_clusters(result: Assignments, labels: Labels, word: str, *, sure: float = SURE, **parts: Any) -> Explorer:
+    """For numbered groups, which the labels only score. `parts` are those of `Explorer`."""
+    if not labels:
+        return explore_answers(result, word, sure=sure, **parts)
+    findings, commonest = compare_with_labels(result.answers, labels)
+    parts |= {"remark": FINDINGS.format(word), "matrix": Matrix(AGREEMENT)}
+    given = {LABEL: labels, f"label_of_its_{word}": commonest}
+    return explore_answers(result, word, sure=sure, given=given, findings=findings, **parts)
+
+
+def compare_with_labels(answers: Sequence[str], labels: Sequence[str | None]) -> tuple[list[str], list[str]]:
+    """For each sequence: DISAGREES, APART or "", and the commonest label in its cluster.
+
+    >>> compare_with_labels(["1", "1", "1", "2"], ["a", "a", "b", "a"])
+    (['', '', 'Disagrees with label', 'Apart from its label'], ['a', 'a', 'a', 'a'])
+    """
+    pairs = list(zip(answers, labels, strict=True))
+    commonest: dict[str, str] = {}
+    homes: dict[str, str] = {}
+    findings = {}
+    for (answer, label), _ in Counter(pairs).most_common():
+        if label and answer != UNASSIGNED:
+            at_home = homes.setdefault(label, answer) == answer
+            if commonest.setdefault(answer, label) != label:
+                findings[answer, label] = DISAGREES
+            elif not at_home:
+                findings[answer, label] = APART
+    return [findings.get(pair, "") for pair in pairs], [commonest.get(answer, "") for answer in answers]
+
+
+def explore_answers(
+    result: Assignments,
+    word: str,
+    *,
+    sure: float = SURE,
+    given: Mapping[str, Sequence[Any]] | None = None,
+    findings: Sequence[str] | None = None,
+    remark: str = "",
+    **parts: Any,
+) -> Explorer:
+    """The result's own columns, with those that were `given` and the `findings` of comparing the two.
+
+    Without a map of its own, it gets one of identity against coverage.
+    """
+    ranks, first = _rank_checks(result, findings, sure)
+    names = (*CHECKS, "")
+    own = result.columns()
+    own |= {CHECK: [names[rank] for rank in ranks.tolist()], **(given or {})}
+    leading = "sequence_id", CHECK, result.column, "name", *(given or ()), "confidence", "nearest", "identity", "note"
+    columns = {name: own[name] for name in leading if name in own} | own
+    parts.setdefault("levels", [Level(word, result.column, result.answers)])
+    if "map" not in parts and "identity" in columns:
+        parts["map"] = relatives_map(columns)
+    caption = f"Those that need a look come first. {remark} Tick a row or search to see sequences in the figures."
+    return Explorer(columns, caption, first, word, numbered=result.column == "cluster", **parts)
+
+
+def relatives_map(columns: Mapping[str, Sequence[Any]]) -> Map:
+    caption = (
+        "Each sequence's identity with its nearest relative, and its coverage. "
+        "One that is far from the top right corner is new, partial or mixed."
     )
-    return Figure("Sizes", caption, {"": plot([trace], names, "Sequences", height=320 if numbered else 420)})
+    return Map("Nearest relatives", caption, {"Identity": columns["identity"], "Coverage": columns["coverage"]})
+
+
+def _rank_checks(result: Assignments, findings: Sequence[str] | None, sure: float) -> tuple[Ints, list[int]]:
+    """Each sequence's place [n] in CHECKS, or one past the end; and the rows that have one, in order.
+
+    A confident disagreement is the likeliest to be a wrong label, so it comes before a doubtful one.
+    """
+    placed = _placed(result)
+    applies = {UNPLACED: ~placed, DOUBTFUL: result.confidence < sure, NOTED: np.array(list(map(bool, result.notes)))}
+    for finding in set(findings or ()) - {""}:
+        applies[finding] = np.array([own == finding for own in findings or ()])
+    ranks = np.select([applies.get(check, False) for check in CHECKS], range(len(CHECKS)), len(CHECKS))
+    keys = np.where(ranks <= CHECKS.index(APART), -result.confidence, result.confidence)
+    return ranks, np.lexsort((keys, ranks))[: np.count_nonzero(ranks < len(CHECKS))].tolist()
+
+
+def sizes_figure(result: Assignments, word: str) -> Figure:
+    sizes = Counter(result.answers)
+    numbered = result.column == "cluster"
+    left = sizes.pop(UNASSIGNED, 0)
+    ranked = sorted(sizes.items(), key=lambda pair: (len(pair[0]), pair[0])) if numbered else sizes.most_common()
+    shown = ranked[:MOST_NAMES]
+    colours = [figures.style(int(name) if numbered else rank)["color"] for rank, (name, _) in enumerate(shown, 1)]
+    if left:
+        shown.append(("none" if numbered else UNASSIGNED, left))
+        colours.append(figures.GREY)
+    texts = [f"{shorten(name, LONGEST_HOVER)}: {count(size, 'sequence')}" for name, size in shown]
+    trace = bars(list(range(len(shown))), [size for _, size in shown], colours, **hover(texts))
+    names = named_axis([name for name, _ in shown], word.title())
+    caption = f"The sequences in each {word}."
+    if len(ranked) > MOST_NAMES:
+        caption += f" These are {MOST_NAMES} of {len(ranked):,}."
+    view = plot([trace], names, "Sequences", height=320 if numbered else 420, leastWidth=15 * len(shown))
+    return Figure("Sizes", caption, {"": view})
 
 
 def confidence_figure(
     result: Assignments, meaning: str, *, lowest: float = 0, title: str = "Confidence"
 ) -> Figure | None:
+    return shares_figure(result.confidence[_placed(result)], title, meaning, lowest=lowest)
+
+
+def shares_figure(
+    shares: np.ndarray, title: str, caption: str, *, lowest: float = 0, noun: str = "sequence", bins: int = 20
+) -> Figure | None:
     """A histogram from `lowest`, or from the lowest value if that is less, to 1."""
-    if not len(confidence := result.confidence[_placed(result)].astype(float).clip(0, 1)):
+    if not len(shares := shares[np.isfinite(shares)].astype(float).clip(0, 1)):
         return None
-    counts, edges = np.histogram(confidence, 20, (min(lowest, confidence.min(), 0.99), 1))
-    texts = [f"{edges[i]:.3g} to {edges[i + 1]:.3g}: {count(n, 'sequence')}" for i, n in enumerate(counts.tolist())]
+    counts, edges = np.histogram(shares, bins, (min(lowest, shares.min(), 0.99), 1))
+    texts = [f"{edges[i]:.4g} to {edges[i + 1]:.4g}: {count(n, noun)}" for i, n in enumerate(counts.tolist())]
     trace = bars((edges[1:] + edges[:-1]) / 2, counts, **hover(texts))
-    return Figure(title, meaning, {"": plot([trace], axis(title, showgrid=False), "Sequences", bargap=0.08)})
-
-
-def doubtful_table(result: Assignments, word: str, *, sure: float = SURE) -> Table:
-    placed = _placed(result)
-    rows = np.flatnonzero(~placed | (result.confidence < sure) | np.array(list(map(bool, result.notes))))
-    worst = rows[np.argsort(np.where(placed, result.confidence, -1)[rows], kind="stable")[:MOST_ROWS]].tolist()
-    cells = [(result.ids[i], result.answers[i], float(result.confidence[i]), result.notes[i]) for i in worst]
-    header, caption = ("Sequence", word.title(), "Confidence", "Note"), "The least certain come first."
-    return Table("Sequences that need a look", caption, header, cells, len(rows), "assignments.tsv")
-
-
-def clusters_against_labels(result: Assignments, labels: Labels, word: str) -> Figure | None:
-    pairs = Counter((label, answer) for label, answer in zip(labels or (), result.answers, strict=False) if label)
-    if not pairs:
-        return None
-    rows, columns = Counter[str](), Counter[str]()
-    homes: dict[str, tuple[int, str]] = {}
-    for (label, answer), number in pairs.most_common():
-        rows[label] += number
-        columns[answer] += number * (answer != UNASSIGNED)
-        homes.setdefault(label, (len(answer), answer))
-    names = sorted((name for name, _ in rows.most_common(MOST_NAMES)), key=homes.__getitem__)
-    answers = sorted((name for name, _ in columns.most_common(MOST_NAMES)), key=lambda name: (len(name), name))
-    caption = "Where the sequences of each label went. Full agreement is one cell in each row and column."
-    caption += " The smaller ones are pooled." * (max(len(rows), len(columns)) > MOST_NAMES)
-    return confusion_figure(pairs, names, answers, word.title(), caption)
-
-
-def confusion_figure(
-    pairs: Mapping[tuple[str, str], int], labels: list[str], answers: list[str], title: str, caption: str
-) -> Figure:
-    """From {(label, answer): count}. Labels and answers that are not listed are pooled."""
-    rows, columns = ({name: place for place, name in enumerate(names)} for names in (labels, answers))
-    table = np.zeros((len(labels) + 1, len(answers) + 1), int)
-    for (label, answer), number in pairs.items():
-        table[rows.get(label, -1), columns.get(answer, -1)] += number
-    labels, answers = labels + [OTHERS] * bool(table[-1].any()), answers + [OTHERS] * bool(table[:, -1].any())
-    table = table[: len(labels), : len(answers)]
-    trace = figures.heatmap(
-        table / table.sum(axis=1, keepdims=True),
-        zmin=0,
-        zmax=1,
-        xgap=2,
-        ygap=2,
-        text=[
-            [f"{n or ''}" if n < 1000 or len(row) < 20 else f"{n / 1000:.0f}k" for n in row] for row in table.tolist()
-        ],
-        texttemplate="%{text}",
-        textfont={"size": 13 if len(answers) < 12 else 10},
-        hovertemplate=f"Label: %{{y}}\n{title}: %{{x}}\n%{{z:.1%}} of the label",
-        colorbar=figures.colour_bar("Share of the label", tickformat=".0%"),
-    )
-    across, down = named_axis(answers, title, showline=False), named_axis(labels, "Label", showline=False)
-    height = max(320, 22 * len(labels) + 100 + 5 * min(max(map(len, answers)), figures.LONGEST_TICK))
-    view = plot([trace], across, down | {"autorange": "reversed"}, height=height)
-    return Figure("Confusion matrix", caption, {"": view}, wide=max(table.shape) > 8)
+    view = plot([trace], axis(title, showgrid=False), f"{noun.title()}s", bargap=0.08)
+    return Figure(title, caption, {"": view})
 
 
 def _placed(result: Assignments) -> np.ndarray:

@@ -1,48 +1,35 @@
-// Draws each figure from the JSON beside it, and serves its buttons.
-const axis = {
-  automargin: true, zeroline: false, gridcolor: "#eef1f4", showline: true, linecolor: "#b9c1ca",
-  title: { standoff: 10, font: { size: 14 } }, ticklabelstandoff: 3,
-};
-const template = {
-  layout: {
-    font: { family: "Helvetica, Arial, sans-serif", size: 13, color: "#27313c" },
-    margin: { l: 10, r: 16, t: 24, b: 10 },
-    xaxis: axis,
-    yaxis: axis,
-    hovermode: "closest",
-    hoverlabel: { namelength: 0, bgcolor: "white", font: { color: "#27313c" }, align: "left" },
-    legend: { itemsizing: "constant" },
-    modebar: { bgcolor: "transparent", color: "#c5ccd3", activecolor: "#7d8893" },
-    annotationdefaults: { showarrow: false },
-  },
-};
-const config = { responsive: true, displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]] };
-const breakLines = (key, value) => (typeof value === "string" ? value.replaceAll("\n", "<br>") : value);
+// Draws the page's panels from the top down, and lets it show and scroll meanwhile.
+const VIEWS = { map: mapView, tree: treeView, matrix: matrixView };
+const sheets = await unpackSheets(JSON.parse(document.querySelector("#cells").textContent));
+const sections = [...document.querySelectorAll(".sheet")];
+let explorer;
 
-async function draw(figure) {
-  const plot = figure.querySelector(".plot");
-  const specs = JSON.parse(figure.querySelector("script").textContent, breakLines);
-  const buttons = figure.querySelectorAll("nav button");
-  const show = (chosen) => {
-    const { data, layout: { height = 320, ...layout } } = specs[chosen];
-    buttons.forEach((button, place) => button.setAttribute("aria-pressed", place === chosen));
-    plot.style.height = `${height}px`;
-    return Plotly.newPlot(plot, data, { ...layout, template }, config);
-  };
-  buttons.forEach((button, place) => (button.onclick = () => show(place)));
-  const filename = figure.querySelector("h2").textContent.toLowerCase().replace(/\W+/g, "-");
-  for (const button of figure.querySelectorAll(".save")) {
-    const format = button.value;
-    const options = { format, filename, width: null, height: null, scale: format === "png" ? 3 : 1 };
-    button.onclick = () => Plotly.downloadImage(plot, options);
-  }
-  await show(0);
+// A button in each row's first cell picks the sequences that the row is about.
+function drawListing(section, sheet) {
+  const { selects } = section.dataset;
+  drawTable(section, sheet, (options) => {
+    if (!selects) return;
+    options.columns[0].createdCell = (cell, _, [row]) => {
+      const value = String(sheet.columns[0].cells[row]);
+      const cells = explorer.named(selects);
+      const button = legendButton(value, {}, () => explorer.pick(explorer.rows.filter((own) => cells[own] === value)));
+      cell.replaceChildren(Object.assign(button, { title: "Select its sequences" }));
+    };
+  });
 }
 
-(async () => {
-  for (const figure of document.querySelectorAll("figure")) {
-    await new Promise((resolve) => setTimeout(resolve)); // so that the page shows, and scrolls, meanwhile
-    await draw(figure);
+const sequences = document.querySelector("#sequences");
+if (sequences) explorer = new Explorer(sheets[sections.indexOf(sequences)]);
+for (const panel of document.querySelectorAll("figure, .sheet:not(#sequences)")) {
+  await new Promise((resolve) => setTimeout(resolve));
+  if (panel.matches(".sheet")) drawListing(panel, sheets[sections.indexOf(panel)]);
+  else {
+    serveSaving(panel);
+    await (panel.matches(".linked") ? explorer.link(panel, VIEWS[readJson(panel).kind]) : drawFixed(panel));
   }
-  document.body.dataset.drawn = "yes";
-})();
+}
+
+// A matrix that needs the whole width changes that of its neighbour too.
+const resizer = new ResizeObserver((changes) => changes.forEach(({ target }) => Plotly.Plots.resize(target)));
+document.querySelectorAll(".plot").forEach((area) => resizer.observe(area));
+document.body.dataset.drawn = "yes";

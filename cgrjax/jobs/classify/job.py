@@ -93,7 +93,7 @@ def train(
     if run.out:
         with run.saving(scores=result.scores, copies=result.num_copies) as folder:
             result.write(folder)
-            write_report(run, folder, classify_page, result)
+            write_report(run, folder, classify_page, result, references)
     return result
 
 
@@ -196,7 +196,7 @@ def crossval(
     if run.out:
         with run.saving(scores=result.scores, copies=result.num_copies) as folder:
             result.write(folder)
-            write_report(run, folder, classify_page, result)
+            write_report(run, folder, classify_page, result, references)
     return result
 
 

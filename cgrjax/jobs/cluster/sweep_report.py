@@ -7,25 +7,30 @@ import numpy as np
 from cgrjax.jobs.cluster.sweep_result import Sweep
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
-from cgrjax.report.assignments import Labels, percent
-from cgrjax.report.page import Check, Figure, Page, Spec, Table
-from cgrjax.results import Row, count
+from cgrjax.report.assignments import Labels
+from cgrjax.report.figures import Spec
+from cgrjax.report.page import Check, Figure, Listing, Page
+from cgrjax.report.wording import counted, percent
+from cgrjax.results import Row, Table, count
 
 MEASURES = {"stability": "Stability", "accuracy": "Accuracy", "ami": "AMI", "ari": "ARI", "loss": "Loss"}
 STABLE = 0.9
-MOST_SETTINGS, MOST_DOTS = 24, 3000
+MOST_SETTINGS = 24
+MOST_DOTS = 3000
 CONFIDENCE = "The share of the seeds that put each sequence in the same cluster as the saved answer."
 
 
 def sweep_page(sweep: Sweep, labels: Labels) -> Page:
-    spread, chosen, result = sweep.spread, sweep.chosen, sweep.assignments
+    chosen = sweep.chosen
+    result = sweep.assignments
     settings = {number: list(own) for number, own in groupby(sweep.rows, lambda row: row["setting"])}
     seeds = sum(row["kind"] == "ensemble" for row in settings[chosen["setting"]])
-    best = {row["measure"]: row for row in spread if (row["setting"], row["kind"]) == (chosen["setting"], "ensemble")}
-    facts = {"seeds": f"{seeds:,}", "settings": f"{len(settings):,}"}
+    spread = [row for row in sweep.spread if row["kind"] == "ensemble"]
+    best = {row["measure"]: row for row in spread if row["setting"] == chosen["setting"]}
+    facts = counted({"seed": seeds, "setting": len(settings)})
     if stability := best.get("stability"):
         verdict = "give much the same clusters" if stability["mean"] >= STABLE else "give different clusters"
-        answer = f"{seeds:,} seeds {verdict}" + " at the most stable setting" * (len(settings) > 1)
+        answer = f"{seeds:,} seeds {verdict}{' at the most stable setting' if len(settings) > 1 else ''}"
         facts["mean stability"] = f"{stability['mean']:.2f}"
         text = f"Stability, the agreement (ARI) with the other seeds, is at least {stability['min']:.2f} out of 1."
         checks = [Check.of(stability["mean"] >= STABLE, f"{text} Stable clusters can still be wrong.")]
@@ -46,11 +51,10 @@ def sweep_page(sweep: Sweep, labels: Labels) -> Page:
         [*checks, shared.placed_check(result), Check("note", text)],
         [
             _spread_figure(settings, chosen["setting"]),
+            _spread_table(spread),
+            shared.explore_clusters(result, labels, "cluster"),
             shared.sizes_figure(result, "cluster"),
             shared.confidence_figure(result, CONFIDENCE),
-            shared.clusters_against_labels(result, labels, "cluster"),
-            _spread_table(spread),
-            shared.doubtful_table(result, "cluster"),
         ],
     )
 
@@ -66,11 +70,14 @@ def _spread_figure(settings: dict[int, list[Row]], chosen: int) -> Figure:
         return sum(row["stability"] or 0 for row in settings[number] if row["kind"] == "ensemble")
 
     numbers = sorted(sorted(settings, key=stability, reverse=True)[:MOST_SETTINGS])
-    names = [_name(settings[number][0], "\n") + "\n(saved)" * (number == chosen) for number in numbers]
+    names = [_name(settings[number][0], "\n") + ("\n(saved)" if number == chosen else "") for number in numbers]
     placed = [row | {"place": place} for place, number in enumerate(numbers) for row in settings[number]]
     views = {title: _boxes(placed, key, names) for key, title in MEASURES.items() if placed[0].get(key) is not None}
     caption = "An ensemble is the vote of its networks. Boxes hold the middle half of the answers."
-    caption += f" These are the {len(numbers)} most stable settings." * (len(settings) > len(numbers))
+    if "AMI" in views:
+        caption += " Accuracy, AMI and ARI compare them with the labels."
+    if len(settings) > len(numbers):
+        caption += f" These are the {len(numbers)} most stable settings."
     return Figure("Spread over seeds and settings", caption, views, wide=True)
 
 
@@ -78,7 +85,8 @@ def _boxes(rows: list[Row], measure: str, names: list[str]) -> Spec:
     traces = []
     for kind, name, colour in (("ensemble", "Ensembles", figures.BLUE), ("member", "Single networks", figures.ORANGE)):
         own = [row for row in rows if row["kind"] == kind]
-        trace: figures.Trace = {"type": "box", "name": name, "marker": {"color": colour, "size": 6, "opacity": 0.7}}
+        trace: figures.Trace = {"type": "box", "marker": {"color": colour, "size": 6, "opacity": 0.7}}
+        trace |= figures.named(name)
         trace |= {key: np.array([row[field] for row in own]) for key, field in (("x", "place"), ("y", measure))}
         trace |= {"line": {"width": 1.5}, "boxpoints": False}
         if len(own) <= MOST_DOTS:
@@ -86,18 +94,18 @@ def _boxes(rows: list[Row], measure: str, names: list[str]) -> Spec:
             trace |= {"boxpoints": "all", "pointpos": 0, "jitter": 0.6, "hoveron": "points", **figures.hover(texts)}
         traces.append(trace)
     across = figures.named_axis(names) | {"ticktext": names}
-    return figures.plot(traces, across, MEASURES[measure], boxmode="group", legend=figures.LEGEND_ON_TOP, height=400)
+    down = figures.axis(MEASURES[measure])
+    if measure != "loss":
+        lowest = min(row[measure] for row in rows if row[measure] is not None)
+        down["range"] = [min(lowest, 0.9) - 0.02, 1.005]
+    return figures.plot(traces, across, down, boxmode="group", height=400, leastWidth=90 * len(names))
 
 
-def _spread_table(spread: list[Row]) -> Table:
+def _spread_table(spread: list[Row]) -> Listing:
     names = {row["measure"]: row["measure"].replace("_", " ").capitalize() for row in spread} | MEASURES
-    rows = [
-        (_name(row, ", "), names[row["measure"]], row["mean"], row["sd"], row["min"], row["max"])
-        for row in spread
-        if row["kind"] == "ensemble"
-    ]
-    caption = "Over the seeds." + any("label_matched" in row["measure"] for row in spread) * (
-        " The votes are accuracies. A label-matched vote uses the labels, so it serves only to compare with papers."
-    )
+    rows = [(_name(row, ", "), names[row["measure"]], row["mean"], row["sd"], row["min"], row["max"]) for row in spread]
+    caption = "Over the seeds."
+    if any("label_matched" in row["measure"] for row in spread):
+        caption += " The votes are accuracies. A label-matched vote uses the labels, only to compare with papers."
     header = "Setting", "Measure", "Mean", "Deviation", "Lowest", "Highest"
-    return Table("The ensembles in numbers", caption, header, rows, len(rows), "spread.tsv")
+    return Listing("The ensembles in numbers", caption, Table(header, rows))

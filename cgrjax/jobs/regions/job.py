@@ -88,7 +88,7 @@ def regions(
     if run.out:
         with run.saving() as folder:
             result.write(folder)
-            write_report(run, folder, regions_page, result)
+            write_report(run, folder, regions_page, result, references)
     return result
 
 

@@ -1,108 +1,161 @@
 """The report of `cgrjax strains`."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from cgrjax import results
 from cgrjax.arrays import Ints
-from cgrjax.io.text import from_newick
-from cgrjax.jobs.strains import result as found
 from cgrjax.jobs.strains.alignment import LETTERS, MISSING
-from cgrjax.maths.trees import Tree
+from cgrjax.jobs.strains.result import NO_REFERENCE, Mutation, Strains
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
-from cgrjax.report.assignments import Labels, percent
+from cgrjax.report.assignments import Labels
+from cgrjax.report.explorer import Branches, Explorer, embedding_map
 from cgrjax.report.figures import axis, plot
-from cgrjax.report.page import Check, Figure, Page, Table
-from cgrjax.results import UNASSIGNED, count
+from cgrjax.report.page import Check, Figure, Listing, Page
+from cgrjax.report.predict import CONFIDENCE
+from cgrjax.report.trees import tree_of_groups
+from cgrjax.report.wording import counted, listed, percent, plural
+from cgrjax.results import UNASSIGNED, Table, count
 
-MOST_ROWS, MOST_NAMED_TIPS = 300, 40
+MOST_ROWS = 300
+MOST_TIPS = 70
 CELLS = {"A": figures.GREEN, "C": figures.BLUE, "G": figures.ORANGE, "T": figures.PINK, "N": "#ffffff"}
 CELLS |= {"gap": figures.BLACK, "commonest": "#e9edf1"}
-CONFIDENCE = "1 where a row stands as clear of the next strain as its strain's rows usually do, and 0.5 in a tie."
+DIFFERENCES = "Differences from the root"
 
 
-def strains_page(result: found.Strains, labels: Labels) -> Page:
+def strains_page(result: Strains, labels: Labels) -> Page:
     tables = result.tables
-    strains, left = tables["strains"].rows, result.answers.count(UNASSIGNED)
-    defining = sum(len(row[2].split(",")) for row in strains if row[2])
-    facts = {"sequences read": f"{len(result.ids):,}", "strains": f"{len(strains):,}"}
-    facts["defining mutations"] = f"{defining:,}"
+    defining = _defining_mutations(result)
+    found = len(defining)
+    facts = counted({"sequence": len(result.ids), "strain": found, "defining mutation": sum(map(len, defining))})
     if result.scores:
         facts["agree with the labels"] = percent(result.scores["accuracy"])
-    checks = [_defined_check(tables["strains"]), *shared.confidence_check(result)] if len(strains) > 1 else []
-    places = {name: row for row, name in enumerate(result.ids)}
-
-    def texts(ids: Iterable[str]) -> list[str]:
-        return [shared.hover_text(result, places[name], "strain", labels) for name in ids]
-
-    tree, tips = from_newick(result.trees["sequences"])
-    numbers = shared.cluster_numbers(result)[[places[name] for name in tips]]
+    checks = [_defined_check(defining), *shared.confidence_check(result)] if found > 1 else []
+    rows = {name: row for row, name in enumerate(result.ids)}
+    numbers = shared.cluster_numbers(result)[[rows[name] for name in result.leaves]]
     shown = figures.thin(numbers, MOST_ROWS)
     shown = shown[np.argsort(numbers[shown], kind="stable")]
-    order, total = [tips[tip] for tip in shown.tolist()], len(result.ids) - left
+    order = [result.leaves[leaf] for leaf in shown.tolist()]
+    total = len(result.ids) - result.answers.count(UNASSIGNED)
     return Page(
-        f"{count(total, 'sequence')} in {count(len(strains), 'strain')}",
+        f"{count(total, 'sequence')} in {count(found, 'strain')}",
         facts,
-        [*checks, shared.placed_check(result), *shared.label_checks(result.scores, "strain")],
         [
-            _tree(tree, tips, numbers, texts(tips), total),
-            _mutations(tables["strains"]),
-            _alignment(tables["sites"], order, numbers[shown], total),
-            _map(tables["embedding"], texts, total),
+            *checks,
+            Check("note", _baseline(result)),
+            shared.placed_check(result),
+            *shared.recombinant_check(result),
+            *shared.label_checks(result.scores, "strain"),
+        ],
+        [
+            _strains(result, defining),
+            _explorer(result, labels, rows, total),
+            _strains_tree(result, defining),
             _distances(tables["sequence_distances"], order, numbers[shown], total),
+            _mutations(result),
+            _alignment(tables["sites"], order, numbers[shown], total),
             _elbow(tables["elbow"]),
             _entropy(tables["columns"]),
             shared.sizes_figure(result, "strain"),
-            shared.confidence_figure(result, CONFIDENCE) if len(strains) > 1 else None,
-            shared.clusters_against_labels(result, labels, "strain"),
-            shared.doubtful_table(result, "strain"),
+            shared.confidence_figure(result, CONFIDENCE["strains"]) if found > 1 else None,
         ],
     )
 
 
-def _defined_check(strains: results.Table) -> Check:
-    bare = [str(number) for number, _, defining, *_ in strains.rows if not defining]
+def _defining_mutations(result: Strains) -> list[list[Mutation]]:
+    """Of each strain in turn."""
+    defining: list[list[Mutation]] = [[] for _ in result.consensus]
+    for mutation in result.mutations:
+        if mutation.defining:
+            defining[mutation.cluster - 1].append(mutation)
+    return defining
+
+
+def _baseline(result: Strains) -> str:
+    text = f"Mutations are named against {result.reference}"
+    if result.reference != NO_REFERENCE:
+        return f"{text}, and numbered along it."
+    return (
+        f"{text}, and numbered by the alignment's columns. That is not their ancestor: an ancestral strain shows "
+        "what the others gained as mutations of its own. Give --reference for the usual names."
+    )
+
+
+def _defined_check(defining: list[list[Mutation]]) -> Check:
+    bare = [str(number) for number, own in enumerate(defining, 1) if not own]
     if not bare:
         return Check("good", "Every strain has mutations that no other strain has.")
-    names = f"strain{'s' * (len(bare) > 1)} {shared.listed(bare)}"
+    names = f"{plural(len(bare), 'strain')} {listed(bare)}"
     text = f"No mutation is unique to {names}. That is to be expected only of an ancestor of other strains."
-    return Check("note" if 2 * len(bare) <= len(strains.rows) else "doubt", text)
+    return Check("note" if 2 * len(bare) <= len(defining) else "doubt", text)
 
 
-def _tree(tree: Tree, ids: list[str], numbers: Ints, texts: list[str], total: int) -> Figure:
-    (branches, tips), named = figures.draw_tree(tree), len(ids) <= MOST_NAMED_TIPS
-    traces = [branches, *figures.points_by_cluster(tips, numbers, texts, "strain", 9 if named else 6)]
-    leaves = figures.named_axis(ids, side="right", showline=False) if named else figures.HIDDEN
-    view = plot(
-        traces,
-        "Differences from the root",
-        leaves | {"autorange": "reversed"},
-        legend=figures.LEGEND_ON_TOP if named else {},
-        height=max(320, 14 * len(ids) + 100) if named else 540,
+def _explorer(result: Strains, labels: Labels, rows: dict[str, int], total: int) -> Explorer:
+    embedding = result.tables["embedding"]
+    points = np.full((len(rows), len(embedding.header) - 2), np.nan)
+    points[[rows[row[0]] for row in embedding.rows]] = [row[2:] for row in embedding.rows]
+    plane = embedding_map(points, figures.sampled(len(embedding), total).strip())
+    caption = "A tree of distances, with no test of its branches. The bars are the strains, with their sizes."
+    caption += figures.sampled(len(result.leaves), total)
+    tree = Branches(result.sequence_tree, np.array([rows[name] for name in result.leaves]), caption, DIFFERENCES)
+    return shared.explore_clusters(result, labels, "strain", map=plane, tree=tree)
+
+
+def _strains(result: Strains, defining: list[list[Mutation]]) -> Listing:
+    rows = []
+    for strain, own in zip(result.tables["strains"], defining, strict=True):
+        changes = [mutation.amino_acid for mutation in own if mutation.amino_acid]
+        names = listed([mutation.mutation for mutation in own], 8, " ")
+        rows.append((strain["cluster"], strain["size"], len(own), names, listed(changes, 8, " ")))
+    caption = (
+        "A defining mutation is in most of the strain, and in no other strain's consensus. "
+        f"They are named against {result.reference}. The table of mutations, further down, has them all."
     )
-    caption = "A tree of distances, with no test of its branches. Hover for an id." + figures.sampled(len(ids), total)
-    return Figure("Tree of the sequences", caption, {"": view}, wide=True)
+    header = "strain", "size", "defined_by", "defining_mutations", "amino_acids"
+    return Listing("The strains", caption, Table(header, rows), result.column)
 
 
-def _mutations(strains: results.Table) -> Table:
-    rows = ((*row[:2], *(shared.listed(text.split(","), 10, " ") for text in row[2:4])) for row in strains.rows)
-    caption = "A defining mutation is in most of the strain, and in no other strain's consensus. See mutations.tsv."
-    header = "Strain", "Size", "Defining mutations", "Other mutations"
-    return Table("The strains", caption, header, rows, len(strains.rows), "strains.tsv")
+def _mutations(result: Strains) -> Listing:
+    header = "strain", "mutation", "amino_acid", "defining", "position", "share_in_the_strain", "share_elsewhere"
+    rows = [
+        (
+            str(own.cluster),
+            own.mutation,
+            own.amino_acid,
+            own.defining,
+            own.position,
+            own.frequency,
+            own.frequency_elsewhere,
+        )
+        for own in sorted(result.mutations, key=lambda own: (not own.defining, own.cluster, own.position))
+    ]
+    caption = f"Where each strain's consensus differs from {result.reference}. The defining mutations come first."
+    return Listing("The mutations", caption, Table(header, rows), result.column)
+
+
+def _strains_tree(result: Strains, defining: list[list[Mutation]]) -> Figure | None:
+    if not 2 < len(defining) <= MOST_TIPS:
+        return None
+    names = []
+    for strain, own in zip(result.tables["strains"], defining, strict=True):
+        changes = [mutation.amino_acid for mutation in own if mutation.amino_acid] + [x.mutation for x in own]
+        names.append(f"Strain {strain['cluster']} ({strain['size']:,}) {''.join(changes[:1])}")
+    caption = "From the differences between their consensus sequences. Each has its size and a defining mutation."
+    return Figure("Tree of the strains", caption, {"": tree_of_groups(result.strain_tree, names, DIFFERENCES)})
 
 
 def _strain_axis(numbers: Ints, **options: Any) -> dict[str, Any]:
     """For rows sorted by strain [rows]: each strain's number at its middle, and a tick at each boundary."""
     names, starts, sizes = (x[: figures.NUM_STYLES] for x in np.unique(numbers, return_index=True, return_counts=True))
-    middles, edges = (starts + (sizes - 1) / 2).tolist(), {"tickvals": (starts - 0.5).tolist(), "ticklen": 8}
+    middles = (starts + (sizes - 1) / 2).tolist()
+    edges = {"tickvals": (starts - 0.5).tolist(), "ticklen": 8}
     ticks = {"tickvals": middles, "ticktext": list(map(str, names)), "minor": edges | {"ticks": "outside"}}
     return axis("Strain", showgrid=False, showline=False, tickangle=0, **ticks, **options)
 
 
-def _alignment(sites: results.Table, order: list[str], numbers: Ints, total: int) -> Figure | None:
+def _alignment(sites: Table, order: list[str], numbers: Ints, total: int) -> Figure | None:
     if not (columns := sites.header[2:]):
         return None
     letters = {row[0]: "".join(row[2:]) for row in sites.rows}
@@ -124,14 +177,14 @@ def _alignment(sites: results.Table, order: list[str], numbers: Ints, total: int
     across = axis("Column of the alignment", type="category", showgrid=False, nticks=20)
     lines = (np.flatnonzero(np.diff(numbers)) + 0.5).tolist()[: figures.NUM_STYLES]
     rules = [figures.rule("y", at, "") for at in lines]
-    view = plot([trace], across, _strain_axis(numbers, autorange="reversed"), shapes=rules, height=460)
+    view = plot([trace], across, _strain_axis(numbers, autorange="reversed"), shapes=rules, height=460, leastWidth=560)
     caption = (
         f"The {count(len(columns), 'column')} that vary most, of those used. A block of colour is a shared mutation."
     )
     return Figure("Sorted alignment", caption + figures.sampled(len(order), total), {"": view}, wide=True)
 
 
-def _distances(distances: results.Table, order: list[str], numbers: Ints, total: int) -> Figure:
+def _distances(distances: Table, order: list[str], numbers: Ints, total: int) -> Figure:
     places = {name: place for place, name in enumerate(distances.header[1:])}
     chosen = [places[name] for name in order]
     values = np.array([distances.rows[place][1:] for place in chosen], np.float32)[:, chosen]
@@ -141,16 +194,7 @@ def _distances(distances: results.Table, order: list[str], numbers: Ints, total:
     return Figure("Distances", caption, {"": view})
 
 
-def _map(embedding: results.Table, texts: Callable[[Iterable[str]], list[str]], total: int) -> Figure:
-    numbers = np.array([row[1] for row in embedding.rows])
-    shown = figures.thin(numbers, figures.MOST_POINTS)
-    rows = [embedding.rows[row] for row in shown.tolist()]
-    points = np.array([row[2:] for row in rows], float)
-    views = figures.embedding_views(points, numbers[shown], texts(row[0] for row in rows), "strain")
-    return Figure("Map of the sequences", "Similar ones lie close." + figures.sampled(len(rows), total), views)
-
-
-def _elbow(elbow: results.Table) -> Figure | None:
+def _elbow(elbow: Table) -> Figure | None:
     if len(elbow.rows) < 2:
         return None
     counts, costs, chosen = zip(*elbow.rows, strict=True)
@@ -160,14 +204,19 @@ def _elbow(elbow: results.Table) -> Figure | None:
     return Figure("Elbow", "A sharp bend speaks for a number. On a smooth curve, others would do as well.", {"": view})
 
 
-def _entropy(columns: results.Table) -> Figure | None:
+def _entropy(columns: Table) -> Figure | None:
     if not columns.rows:
         return None
     _, positions, _, entropies, used = map(np.array, zip(*columns.rows, strict=True))
-    highest, traces = np.argsort(-entropies, kind="stable")[: figures.MOST_POINTS // 2], []
+    highest = np.argsort(-entropies, kind="stable")[: figures.MOST_POINTS // 2]
+    traces = []
     for name, colour, rows in (("Left out", figures.GREY, ~used), ("Used", figures.BLUE, used)):
-        own, marker = highest[rows[highest]], {"color": colour, "size": 5, "opacity": 0.7}
-        traces.append(figures.dots(positions[own], entropies[own], marker, name=name, hovertemplate="%{x}: %{y:.3f}"))
-    caption = f"How much each position varies. The method used {used.sum():,} of the {len(used):,} that do."
-    caption += f" These are the highest {len(highest):,}." * (len(used) > len(highest))
-    return Figure("Entropy", caption, {"": plot(traces, "Position", "Entropy", legend=figures.LEGEND_ON_TOP)})
+        own = highest[rows[highest]]
+        marker = {"color": colour, "size": 5, "opacity": 0.7}
+        traces.append(
+            figures.dots(positions[own], entropies[own], marker, hovertemplate="%{x}: %{y:.3f}", **figures.named(name))
+        )
+    caption = f"The entropy of each position. The method used {used.sum():,} of the {len(used):,} that vary."
+    if len(used) > len(highest):
+        caption += f" These are the highest {len(highest):,}."
+    return Figure("Entropy", caption, {"": plot(traces, "Position", "Entropy")})
