@@ -21,6 +21,7 @@ LABELS = ["<b>a</b>&amp;%{y}\\n", '<a href="x">b</a><br>', "</script><img src=x.
 MARKUP = "</script><!--<img/src=x.png><i>é</i>&lt;'\""
 MISLABELLED = MARKUP + "genome7"
 UNUSABLE = "<u>short</u>\udcff"
+BARCODES = Simulation(3, 8, 300, within=0.005)
 HOST = "<u>host</u>"
 HOSTS = ["=1+1", "-cmd|x", 'a "quoted"\ttab']
 
@@ -44,7 +45,7 @@ def make(name, folder, genomes):
     out = folder / name
     sequences, labels = with_markup(genomes)
     sequences[UNUSABLE] = "ACGT"
-    barcodes, species = with_markup(cgrjax.simulate(Simulation(3, 8, 300, within=0.005)))
+    barcodes, species = with_markup(cgrjax.simulate(BARCODES))
     rows, strains = with_markup(cgrjax.simulate(Outbreak(sizes=(14, 12, 10), length=2000)))
     mislabelled = labels | {MISLABELLED: next(label for label in LABELS if label != labels[MISLABELLED])}
     reads = {f"read{row};size={row + 2};sample=<u>{row % 2}": letters for row, letters in enumerate(barcodes.values())}
@@ -57,6 +58,7 @@ def make(name, folder, genomes):
         "otu": lambda: cgrjax.otu(barcodes, [0.97, 0.995], labels=species, out=out),
         "samples": lambda: cgrjax.otu(reads, 0.97, samples=True, metadata=describe(["<u>0", "<u>1"]), out=out),
         "strains": lambda: cgrjax.strains(rows, labels=strains, metadata=describe(rows), out=out),
+        "compare": lambda: cgrjax.compare(barcodes | {UNUSABLE: "ACGT"}, metadata=describe(barcodes), out=out),
         "predict": lambda: cgrjax.predict(make("train", folder, genomes).parent, sequences, out=out),
         "large": lambda: write_large(out, cgrjax.cluster(genomes.sequences, 3)),
     }

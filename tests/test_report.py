@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -45,6 +46,7 @@ EXPECTED = {
         "36 sequences in 3 strains",
         ["Tree of the sequences", "Tree of the strains", "Sorted alignment", "Map of the sequences", "Distances"],
     ),
+    "compare": ("Found a relative for 24 of 25 sequences", ["Nearest relatives", "Tree of the sequences", "All pairs"]),
     "predict": ("Placed 36 of 37 sequences, in 3 labels", ["Sizes", "Confidence"]),
 }
 
@@ -63,7 +65,7 @@ def test_a_report_leads_with_the_answer_and_has_its_figures(command, report):
     assert ".tsv" not in text and ".nwk" not in text, "the page may be mailed without its folder"
 
 
-@pytest.mark.parametrize("command", [name for name in EXPECTED if name != "regions"])
+@pytest.mark.parametrize("command", [name for name in EXPECTED if name not in ("regions", "compare")])
 def test_the_table_of_sequences_has_every_cell_of_the_assignments(command, report):
     table = reports.read_tables(report(command))["The sequences"]
     places = {name: place for place, name in enumerate(table["sequence_id"])}
@@ -124,6 +126,19 @@ def test_a_samples_composition_is_its_share_of_the_otu_table(report):
     np.testing.assert_allclose([shares[f"OTU {n}"] for n in (1, 2, 3)], counts / counts.sum(axis=0), rtol=1e-6)
     table = reports.read_tables(report("samples"))["The sequences"]
     assert set(zip(table["sample"], table["date"], strict=True)) == {("<u>0", "2000-06-01"), ("<u>1", "2001-06-01")}
+
+
+def test_the_page_of_compare_has_every_pair_and_each_best_hit(report):
+    tables = reports.read_tables(report("compare"))
+    written = read_tsv(report("compare").with_name("pairs.tsv"))
+    assert tables["The pairs"]["identity"] == [float(row["identity"]) for row in written]
+    best = {row["query"]: row["target"] for row in read_tsv(report("compare").with_name("best.tsv"))[::-1]}
+    table = tables["The sequences"]
+    assert dict(zip(table["sequence_id"], table["nearest"], strict=True)) == best | {reports.UNUSABLE: None}
+    assert table["check"][0] == "No relative"
+    matrix = reports.read(report("compare"))[1]["All pairs"][0]["data"][0]
+    species = reports.with_markup(cgrjax.simulate(reports.BARCODES))[1]
+    assert len(list(groupby(filter(None, map(species.get, matrix["y"]))))) == 3, "each species is one block"
 
 
 def test_a_large_report_is_small_and_holds_every_sequence(report):
@@ -220,7 +235,7 @@ def test_rows_that_do_not_fit_are_dropped_by_their_priority(monkeypatch):
 def test_cells_of_every_kind_are_packed():
     rows = [("1", 1, True, float("nan")), ("\udcff", np.int64(2), False, np.float32(0.123456)), ("", 0, None, None)]
     packed, _ = sheets.pack_sheets([sheets.Sheet.of(Table("abcd", rows))])
-    columns = [["1", "\udcff", ""], [1, 2, 0], ["yes", "no", None], [None, 0.1235, None]]
+    columns = [["1", "\udcff", ""], [1, 2, 0], ["yes", "no", None], [None, 0.123456, None]]
     assert list(next(reports.unpack(packed)).values()) == columns
 
 

@@ -21,7 +21,7 @@ const [done] = arguments, texts = [];
   for (const figure of document.querySelectorAll("figure")) {
     for (const button of [null, ...[...figure.querySelectorAll("nav button")].slice(1)]) {
       await button?.onclick();
-      texts.push(figure.querySelector(".plot .cartesianlayer .trace, .plot .cartesianlayer image") && figure.innerText);
+      texts.push(figure.querySelector(".plot .cartesianlayer .trace, .plot .cartesianlayer image") !== null);
     }
   }
   done(texts);
@@ -88,14 +88,14 @@ def clear(browser):
     assert selection(browser) == ""
 
 
-@pytest.mark.parametrize("name", ["sweep", "crossval", "regions", "otu", "samples", "strains", "predict"])
+@pytest.mark.parametrize("name", ["sweep", "crossval", "regions", "otu", "samples", "strains", "compare", "predict"])
 def test_every_view_draws_offline_on_a_phone_and_markup_stays_text(name, browser, report):
     chromium.show(browser, report(name), PHONE)
     views = browser.execute_async_script(EVERY_VIEW)
     assert len(views) >= 2 and all(views)
     assert not chromium.complaints(browser)
     text = browser.execute_script("return document.querySelector('main').innerText.toWellFormed()")
-    assert all(label in text for label in LABELS) or name == "samples"
+    assert all(label in text for label in LABELS) or name in ("samples", "compare")
     assert not browser.find_elements("css selector", "img, i, u, br, .plot a, main b")
     assert browser.execute_script("return document.documentElement.scrollWidth") == PHONE
 

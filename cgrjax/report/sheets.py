@@ -17,7 +17,7 @@ from cgrjax.results import Table
 MOST_ROWS = 200_000
 MOST_BYTES = 8_500_000
 """Of all tables together. The scripts and figures take 6 MB more."""
-DECIMALS = 4
+DECIMALS = 6
 
 
 class Column(NamedTuple):

@@ -24,7 +24,7 @@ async function unpackSheets({ head, cells }) {
 
 function tableColumn({ title, numeric, cells }) {
   const decimals = cells.some((cell) => typeof cell === "number" && cell % 1) ? 4 : 0;
-  const style = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  const style = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: 6 });
   const plain = (cell) => (typeof cell === "number" ? String(cell) : escaped(cell));
   const asNumber = (cell) => (isBlank(cell) || isNaN(cell) ? -Infinity : Number(cell));
   const naturally = (cell) => String(cell).replace(/\d+/g, (digits) => digits.padStart(12, "0")); // 2 before 10
@@ -59,7 +59,6 @@ function drawTable(section, { size, columns }, adapt = () => {}) {
     data: Array.from({ length: size }, (_, row) => [row]),
     columns: named.map((column) => ({ ...tableColumn(column), name: `c${columns.indexOf(column)}` })),
     order: [],
-    ordering: { indicators: true, handler: true },
     autoWidth: false,
     paging: long,
     pageLength: PAGE_LENGTH,
@@ -74,6 +73,7 @@ function drawTable(section, { size, columns }, adapt = () => {}) {
     },
   };
   adapt(options);
+  section.querySelector("table").createTHead().insertRow().append(...options.columns.map(() => element("th")));
   const table = new DataTable(section.querySelector("table"), options);
   const passing = () => table.rows({ search: "applied" }).indexes().toArray();
   section.querySelector(".save").onclick = () => download(fileName(section), named, passing());

@@ -14,7 +14,9 @@ from cgrjax.io.metadata import MetadataSource
 from cgrjax.io.records import Inputs
 from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
+from cgrjax.jobs.compare.report import compare_page
 from cgrjax.jobs.compare.result import Comparison
+from cgrjax.report.page import write_report
 from cgrjax.runtime import log
 from cgrjax.sequences import Sequences, clean_lengths, merge_repeats, why_unusable
 
@@ -86,6 +88,7 @@ def compare(
     if run.out:
         with run.saving(pairs=len(result.pairs.queries), complete=complete) as folder:
             result.write(folder)
+            write_report(run, folder, compare_page, result)
     return result
 
 

@@ -49,9 +49,9 @@ class Comparison(Result):
 
     def all_tables(self) -> Tables:
         header = ("query", "target", *FIGURES)
-        tables = {"pairs": Table(header, list(zip(*self._columns(self.pairs), strict=True)))}
+        tables = {"pairs": Table(header, list(zip(*self.columns_of(self.pairs), strict=True)))}
         ranks = (ranks_within(self.best.queries) + 1).tolist()
-        rows: list[Any] = list(zip(*self._columns(self.best), ranks, [""] * len(ranks), strict=True))
+        rows: list[Any] = list(zip(*self.columns_of(self.best), ranks, [""] * len(ranks), strict=True))
         rows += [(self.query_ids[row], "", None, None, None, None, note) for row, note in self.notes.items()]
         order = np.argsort(np.append(self.best.queries, list(self.notes)), kind="stable")
         tables["best"] = Table((*header, "rank", "note"), [rows[place] for place in order.tolist()])
@@ -60,13 +60,13 @@ class Comparison(Result):
             tables["coverage_matrix"] = self._matrix_table("query_coverage")
         return tables | self.tables
 
-    def _columns(self, pairs: Pairs) -> list[list[Any]]:
+    def columns_of(self, pairs: Pairs) -> list[list[Any]]:
         queries = [self.query_ids[row] for row in pairs.queries.tolist()]
         targets = [self.target_ids[row] for row in pairs.targets.tolist()]
-        return [queries, targets, *(_rounded(getattr(pairs, figure)).tolist() for figure in FIGURES)]
+        return [queries, targets, *(rounded(getattr(pairs, figure)).tolist() for figure in FIGURES)]
 
     def _matrix_table(self, figure: str) -> Table:
-        values = _rounded(self.matrix(figure))
+        values = rounded(self.matrix(figure))
         cells = np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
         return Table(
             ("query", *self.target_ids), [(name, *row) for name, row in zip(self.query_ids, cells, strict=True)]
@@ -82,6 +82,6 @@ class Comparison(Result):
         return f"<{self}>"
 
 
-def _rounded(shares: Floats) -> Floats:
+def rounded(shares: Floats) -> Floats:
     """To six decimals, which show a difference of five bases between two bacteria. Only a whole share reads 1."""
     return np.where(shares < 1, np.minimum(shares.round(6), 0.999999), shares)
