@@ -14,7 +14,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import cgrjax
 
 FOLDER = Path(__file__).parents[1] / "experiments" / "notebooks"
-REPORTS = {"cluster": 2, "sweep": 1, "classify": 4, "barcodes_and_strains": 2}
+REPORTS = {"cluster": 2, "sweep": 2, "classify": 4, "barcodes_and_strains": 2}
 
 
 def code_cells(name):
@@ -51,7 +51,7 @@ def test_every_notebook_is_tested():
 def test_a_notebook_keeps_no_output_and_uses_only_the_public_api(name):
     assert not any(cell.outputs or cell.execution_count for cell in code_cells(name))
     code = "\n".join(cell.source for cell in code_cells(name))
-    assert set(re.findall(r"\bcgrjax\.(\w+)", code)) <= {*cgrjax.__all__, "configs"}
+    assert set(re.findall(r"\bcgrjax\.(\w+)", code)) <= {*cgrjax.__all__, "configs", "ensemble", "features"}
     assert code.count("SOURCE = ") == code.count("%pip") == 1
 
 

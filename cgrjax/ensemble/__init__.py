@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from cgrjax.ensemble.pairs import Network as Network
     from cgrjax.ensemble.trainer import member_seeds as member_seeds
     from cgrjax.ensemble.trainer import train as train
+    from cgrjax.ensemble.vote import Grouping as Grouping
 
 _HOMES = {
+    "Grouping": "vote",
     "Heads": "networks",
     "Mimic": "pairs",
     "Network": "pairs",

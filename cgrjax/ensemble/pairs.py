@@ -114,7 +114,7 @@ class Network(ClusterMethod):
     perturb: Callable[[Array, Any, Settings, Array], Any] | None = None
     """As in `Recipe`."""
     span: int | None = None
-    """As for `map_sequences`, if the feature counts words and no view needs a sequence whole."""
+    """As for `map_sequences`, if the feature counts words. It applies if all views are mimics of the whole length."""
     activations: int | None = None
     """About how many numbers a step holds for each input, if that is much more than the input itself."""
 
@@ -145,9 +145,9 @@ class Network(ClusterMethod):
     def inputs(self, seed: int, sequences: Sequence[Codes], views: tuple[View, ...]) -> Values:
         """[n, views, ...], from one random copy of each kind."""
         key = jax.random.fold_in(jax.random.key(seed), np.uint32(VIEW_STREAM))
-        values = map_sequences(
-            _features_of_views, sequences, span=self.span, key=key, feature=self.feature, views=views
-        )
+        in_pieces = all(isinstance(view, Mimic) and view.share == 1 for view in views)
+        span = self.span if in_pieces else None
+        values = map_sequences(_features_of_views, sequences, span=span, key=key, feature=self.feature, views=views)
         values = self.scale(values)
         if not np.isfinite(values).all():
             raise DataError("the network's feature is NaN or infinite for a sequence, or for a view of one")

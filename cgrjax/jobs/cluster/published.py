@@ -43,7 +43,7 @@ def _on_words(config: OnMimics, views: Sequence[Mimic], **parts: Any) -> Network
     return Network(
         feature=_word_counter(config.k),
         views=views,
-        span=config.k if all(view.share == 1 for view in views) else None,  # a fragment needs its sequence whole
+        span=config.k,
         settings=config.sweep_settings(),
         members=config.members,
         epochs=config.epochs,
