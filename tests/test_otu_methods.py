@@ -64,7 +64,7 @@ def test_average_linkage_with_all_links_is_scipys(seed):
         assume(all(distances[np.ix_(own, rival)].mean() > height + 1 for own in pair for rival in rivals))
         merged[int(a)], merged[int(b)] = [], []
         merged.append(pair[0] + pair[1])
-    for radius, leaders in zip(radii, link_by_average(make_aligner(sequences), radii, Average(12)), strict=True):
+    for radius, leaders in zip(radii, link_by_average(make_aligner(sequences), radii, Average(12))[0], strict=True):
         assert as_sets(leaders) == as_sets(fcluster(tree, radius, "distance"))
 
 

@@ -10,10 +10,10 @@ A distance is 1 - similarity in whole steps of 1 / FAR, rounded up, so that thre
 """
 
 import math
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,7 @@ from cgrjax.sequences import Codes, clean_lengths
 
 Rows = NDArray[np.int64]
 """Sequences, by their place in an aligner."""
+Part = TypeVar("Part")
 
 FAR = 100_000
 DISTANCE_BITS = FAR.bit_length()
@@ -102,6 +103,7 @@ class Aligner:
         chained: bool = True,
     ) -> None:
         self.sequences = sequences
+        self._alike = partial(Aligner, protein=protein, overlap=overlap, coverage=coverage, chained=chained)
         self.lengths = np.array([len(codes) for codes in sequences], np.int64)
         longest = int(self.lengths.max(initial=0))
         chained = chained and not protein
@@ -130,6 +132,10 @@ class Aligner:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def take(self, rows: Rows) -> "Aligner":
+        """A new one, of these sequences alone."""
+        return self._alike([self.sequences[row] for row in rows.tolist()])
+
     @property
     def alignments(self) -> int:
         """The pairs that have been aligned."""
@@ -155,14 +161,22 @@ class Aligner:
 
     def identities(self, firsts: Rows, seconds: Rows) -> Pairs:
         """The plain identity of each pair, over its aligned part, and the coverages."""
-        if not self.packed.protein:
-            return compare_pairs(self.sequences, self.sequences, firsts, seconds)
-        scratch, counts = self.scratch(), np.empty((len(firsts), 4))
-        for pair, (first, second) in enumerate(zip(firsts.tolist(), seconds.tolist(), strict=True)):
-            matches, columns, _, _, box, _, _ = align_pair(self.metric, scratch, first, second)
-            counts[pair] = matches, columns or np.nan, box.i_end - box.i, box.j_end - box.j
-        coverages = counts[:, 2] / self.lengths[firsts], counts[:, 3] / self.lengths[seconds]
-        return Pairs(firsts, seconds, counts[:, 0] / counts[:, 1], *coverages)
+        figures = np.empty((3, len(firsts)))
+        short = self.are_barcodes(firsts, seconds)
+        if not short.all():
+            figures[:, ~short] = compare_pairs(self.sequences, self.sequences, firsts[~short], seconds[~short])[2:]
+        if short.any():
+            a, b = firsts[short], seconds[short]
+            counts = np.concatenate(_align_barcodes(self, a, b, lambda counts, *_: counts)).T
+            columns = np.where(counts[0] > 0, counts[1], np.nan)
+            bases = self.metric.bases.clip(1)
+            figures[:, short] = np.minimum([counts[0] / columns, counts[2] / bases[a], counts[3] / bases[b]], 1)
+        return Pairs(firsts, seconds, *figures)
+
+    def are_barcodes(self, firsts: Rows, seconds: Rows) -> NDArray[np.bool_]:
+        """Whether each pair is aligned as barcodes are."""
+        fit = np.maximum(self.lengths[firsts], self.lengths[seconds]) <= self._longest
+        return fit & ~(self.genomes[firsts] & self.genomes[seconds])
 
 
 def _memo_size(num_sequences: int) -> int:
@@ -327,33 +341,41 @@ class Path(NamedTuple):
 
 def trace(aligner: Aligner, centroids: Rows, members: Rows) -> list[Path]:
     """The alignment of each pair, with whatever lies outside it as gaps. Two genomes get no runs."""
-    lengths = aligner.lengths
-    too_long = np.maximum(lengths[centroids], lengths[members]) > MAX_LENGTH_RATIO * aligner.metric.longest_barcode
-    pairs = np.flatnonzero(~too_long & ~(aligner.genomes[centroids] & aligner.genomes[members]))
-    sizes = lengths[centroids[pairs]] + lengths[members[pairs]] + OUTLINE
-    paths = [Path(False, ())] * len(centroids)
     to_path = cache(_to_path)  # most reads have no gap, and so share a path
 
-    def fill(part: slice) -> None:
-        some = pairs[part]
-        outlines, ends = np.empty(sizes[part].sum(), np.int32), np.zeros(len(some) + 1, np.int64)
-        _outline(aligner.metric, aligner.scratch(), centroids[some], members[some], outlines, ends)
+    def spell(counts: NDArray, outlines: NDArray, ends: NDArray) -> list[Path]:
         numbers = tuple(outlines[: ends[-1]].tolist())
-        for pair, (start, end) in zip(some.tolist(), pairwise(ends.tolist()), strict=True):
-            paths[pair] = to_path(numbers[start:end])
+        return [to_path(numbers[start:end]) for start, end in pairwise(ends.tolist())]
 
-    if len(pairs):
-        in_threads("Aligning", fill, split_by_size(sizes, SLICE))
-    return paths
+    short = aligner.are_barcodes(centroids, members)
+    paths = (path for part in _align_barcodes(aligner, centroids[short], members[short], spell) for path in part)
+    return [next(paths) if is_short else Path(False, ()) for is_short in short.tolist()]
+
+
+def _align_barcodes(aligner: Aligner, firsts: Rows, seconds: Rows, read: Callable[..., Part]) -> list[Part]:
+    """What `read(counts, outlines, ends)` makes of each part of the pairs."""
+    sizes = aligner.lengths[firsts] + aligner.lengths[seconds] + OUTLINE
+
+    def fill(part: slice) -> Part:
+        counts = np.empty((len(sizes[part]), 4), np.int64)
+        outlines, ends = np.empty(sizes[part].sum(), np.int32), np.zeros(len(counts) + 1, np.int64)
+        _outline(aligner.metric, aligner.scratch(), firsts[part], seconds[part], counts, outlines, ends)
+        return read(counts, outlines, ends)
+
+    return in_threads("Aligning", fill, split_by_size(sizes, SLICE // 4)) if len(sizes) else []
 
 
 @kernel
-def _outline(metric: Metric, scratch: Scratch, firsts: Rows, seconds: Rows, outlines: NDArray, ends: NDArray) -> None:
-    """For each pair, OUTLINE numbers and then its gaps, up to `ends[pair + 1]`."""
+def _outline(
+    metric: Metric, scratch: Scratch, firsts: Rows, seconds: Rows, counts: NDArray, outlines: NDArray, ends: NDArray
+) -> None:
+    """For each pair, its matches and totals in `counts`; and OUTLINE numbers and its gaps, up to `ends[pair + 1]`."""
     lengths = metric.seeds.lengths
     for pair in range(len(firsts)):
         first, second, at = firsts[pair], seconds[pair], ends[pair]
         found = align(metric, scratch, first, second, find_seeds(metric.seeds, scratch, first, second), FAR)
+        counts[pair, 0] = found.matches
+        counts[pair, 1], counts[pair, 2], counts[pair, 3] = found.totals
         outlines[at], outlines[at + 1] = lengths[first], lengths[second]
         outlines[at + 2], outlines[at + 3] = found.box.i, found.box.j
         outlines[at + 4] = found.flipped

@@ -49,7 +49,7 @@ def align_dna(
     """
     seeds = scratch.seeds
     whole = Box(0, 0, packed.lengths[first], packed.lengths[second])
-    best = Hit(0, 0, 0, 0, Box(0, 0, 0, 0), 0, True)
+    best = Hit(0, 0, 0, 0, Box(0, 0, 0, 0), 0, (0, 0, 0), True)
     best_score, unseen, final = 0, whole.i_end, True
     for _ in range(MAX_ANCHORS):
         if num_seeds == 0 or 2 * unseen <= best_score:
@@ -61,7 +61,8 @@ def align_dna(
         final &= found.final
         if found.score > best_score:
             counted = found.columns - found.unclear if walled else found.columns
-            best = Hit(found.matches, found.columns, found.gaps, flipped, found.box, counted, True)
+            totals = counted, found.box.i_end - found.box.i, found.box.j_end - found.box.j
+            best = Hit(found.matches, found.columns, found.gaps, flipped, found.box, counted, totals, True)
             best_score = found.score
             for gap in range(found.gaps):
                 scratch.gaps[gap] = scratch.trial[gap]
@@ -72,7 +73,7 @@ def align_dna(
                 seeds[left, 0], seeds[left, 1], seeds[left, 2] = seeds[seed, 0], seeds[seed, 1], seeds[seed, 2]
                 left += 1
         num_seeds = left
-    return Hit(best.matches, best.columns, best.gaps, best.flipped, best.box, best.counted, final)
+    return Hit(best.matches, best.columns, best.gaps, best.flipped, best.box, best.counted, best.totals, final)
 
 
 @inner
@@ -81,7 +82,7 @@ def chain(packed: Packed, scratch: Scratch, first: int, second: int, hit: Hit, p
 
     Each stretch that is left is aligned from its best seed, which splits it in two, until no seed gives an alignment.
     """
-    matches, columns, gaps, flipped, box, counted, final = hit
+    matches, columns, gaps, flipped, box, counted, (compared, first_bases, second_bases), final = hit
     i, j, i_end, j_end = box
     x, y = _origins(packed, first, second, flipped)
     stack, num_seeds = scratch.stretches, -1
@@ -103,6 +104,9 @@ def chain(packed: Packed, scratch: Scratch, first: int, second: int, hit: Hit, p
                     matches += found.matches
                     columns += found.columns
                     counted += found.columns - found.unclear
+                    compared += found.columns - found.unclear
+                    first_bases += found.box.i_end - found.box.i
+                    second_bases += found.box.j_end - found.box.j
                     for gap in range(found.gaps):
                         scratch.gaps[gaps + gap] = scratch.trial[gap]
                     gaps += found.gaps
@@ -124,7 +128,8 @@ def chain(packed: Packed, scratch: Scratch, first: int, second: int, hit: Hit, p
                 scratch.gaps[gaps + gap] = 2 * (stretch.i + gap) + 1 if height > width else 2 * stretch.i
             gaps += abs(height - width)
     final &= counted - matches <= patience
-    return Hit(matches, columns, gaps, flipped, Box(i, j, i_end, j_end), counted, final)
+    totals = compared, first_bases, second_bases
+    return Hit(matches, columns, gaps, flipped, Box(i, j, i_end, j_end), counted, totals, final)
 
 
 @inner

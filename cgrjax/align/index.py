@@ -123,7 +123,18 @@ def count_shared(
 def find_neighbours(
     aligner: Aligner, queries: Rows, limits: Rows, radius: int, keep: int, groups: Rows | None = None
 ) -> tuple[Rows, Rows, NDArray[np.int64]]:
-    """Links (query, row, distance) to a few of the rows below each query's limit: those that share most words.
+    """The links (query, row, distance) within `radius` among the pairs that `propose_pairs` gives."""
+    firsts, seconds = propose_pairs(aligner, queries, limits, radius, keep, groups)
+    aligner.comparisons += len(firsts)
+    distances = aligner.distances(firsts, seconds, radius)
+    linked = distances <= radius
+    return firsts[linked], seconds[linked], distances[linked]
+
+
+def propose_pairs(
+    aligner: Aligner, queries: Rows, limits: Rows, radius: int, keep: int, groups: Rows | None = None
+) -> tuple[Rows, Rows]:
+    """Pairs (query, row) with a few of the rows below each query's limit: those that share most words.
 
     The rows must be in random order. Where a query has too many relatives to read half of its words within
     the budget, it looks again among fewer rows. So time and memory grow with the queries alone.
@@ -141,11 +152,7 @@ def find_neighbours(
         return pairs[np.diff(pairs, prepend=-1) > 0]
 
     pairs = np.concatenate(in_threads("Searching", propose, slices(len(queries), 256)))
-    firsts, seconds = np.divmod(pairs, len(aligner))
-    aligner.comparisons += len(firsts)
-    distances = aligner.distances(firsts, seconds, radius)
-    linked = distances <= radius
-    return firsts[linked], seconds[linked], distances[linked]
+    return np.divmod(pairs, len(aligner))
 
 
 def find_nearest(aligner: Aligner, known: int, radius: int, keep: int) -> tuple[Rows, NDArray[np.int64]]:

@@ -98,6 +98,8 @@ class Hit(NamedTuple):
     box: Box
     counted: int
     """The matches and all that counts as a difference."""
+    totals: tuple[int, int, int]
+    """Within the local alignments alone: the columns that count, and the bases of the first and of the second."""
     final: bool
     """False if the search was stopped, and more patience might find a better one."""
 

@@ -25,7 +25,7 @@ def blosum62() -> NDArray[np.int64]:
 @inner
 def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, scores: NDArray | None) -> Hit:
     if scores is None:  # known when compiling, so DNA does not wait for the rest to compile
-        return Hit(0, 0, 0, 0, Box(0, 0, 0, 0), 0, True)
+        return Hit(0, 0, 0, 0, Box(0, 0, 0, 0), 0, (0, 0, 0), True)
     text, x, y, width = packed.text, packed.starts[first], packed.starts[second], packed.lengths[second]
     moves, above, gaps_down = scratch.cells, scratch.rows, scratch.trial
     for j in range(width):
@@ -56,4 +56,4 @@ def align_protein(packed: Packed, scratch: Scratch, first: int, second: int, sco
         else:
             scratch.gaps[gaps], open_gap = 2 * i + (move == ONLY_FIRST), move * ((cell >> move) & 1)
             gaps += 1
-    return Hit(matches, columns, gaps, 0, Box(i, j, end_i, end_j), columns, True)
+    return Hit(matches, columns, gaps, 0, Box(i, j, end_i, end_j), columns, (columns, end_i - i, end_j - j), True)

@@ -35,10 +35,8 @@ def follow_abundant(aligner: Aligner, radius: int, weights: Floats) -> Leaders:
     return leaders
 
 
-def find_nearest_among(
-    aligner: Aligner, rows: Rows, targets: Rows, radius: int, candidates: int = CANDIDATES
-) -> tuple[Rows, NDArray[np.int64]]:
-    """For each of `rows`, the nearest other of the `targets` and its distance; itself and FAR if none is in reach."""
+def find_nearest_among(aligner: Aligner, rows: Rows, targets: Rows, radius: int) -> tuple[Rows, NDArray[np.int64]]:
+    """For each of `rows`, the nearest of the `targets` and its distance; itself and FAR if none is in reach."""
     nearest = rows.copy()
     distances = np.full(len(rows), FAR)
     if len(rows) and len(targets):
@@ -47,7 +45,7 @@ def find_nearest_among(
 
         def search(part: slice) -> int:
             work = aligner.metric, aligner.scratch(), index, make_tally(index)
-            return _follow(*work, rows[part], radius, candidates, -1, nearest[part], distances[part])
+            return _follow(*work, rows[part], radius, -1, nearest[part], distances[part])
 
         aligner.comparisons += sum(in_threads("Matching", search, _parts(aligner, rows)))
     return nearest, distances
@@ -60,9 +58,7 @@ def found_clusters(aligner: Aligner, rows: Rows, radius: int) -> Rows:
     index = make_index(aligner.packed, rows)
     work = aligner.metric, aligner.scratch(), index, make_tally(index)
     for part in progress("Clustering", _parts(aligner, rows), unit=" parts"):
-        aligner.comparisons += _follow(
-            *work, rows[part], radius, CANDIDATES, part.start, nearest[part], distances[part]
-        )
+        aligner.comparisons += _follow(*work, rows[part], radius, part.start, nearest[part], distances[part])
     return nearest
 
 
@@ -78,7 +74,6 @@ def _follow(
     tally: Tally,
     rows: Rows,
     radius: int,
-    candidates: int,
     first_member: int,
     nearest: Rows,
     distances: NDArray,
@@ -95,11 +90,11 @@ def _follow(
         budget = float(max(BUDGET, BUDGET_EACH * (word_starts[row + 1] - word_starts[row])))
         count, _ = count_shared(metric.packed, index, tally, row, len(index.rows), np.int64(0), budget)
         least = 1
-        for _ in range(candidates):
+        for _ in range(CANDIDATES):
             best, most = len(index.rows), least - 1
             for member in touched[:count]:
                 ahead = shared[member] > most or (shared[member] == most >= least and member < best)
-                if ahead and index.rows[member] != row and may_overlap(metric, row, index.rows[member], radius):
+                if ahead and may_overlap(metric, row, index.rows[member], radius):
                     best, most = member, shared[member]
             if most < least:
                 break

@@ -62,12 +62,19 @@ class Links(NamedTuple):
     """[m]: the next link that waits for the same length, or -1."""
 
 
-def link_by_average(aligner: Aligner, radii: Sequence[int], config: Average) -> list[Leaders]:
-    """The clusters at each radius."""
+def link_by_average(aligner: Aligner, radii: Sequence[int], config: Average) -> tuple[list[Leaders], Rows]:
+    """The clusters at each radius; and for each row the nearest that it was linked to, or -1."""
     rows = np.arange(len(aligner))
     proxies = _find_proxies(aligner, min(radii), config.sample) if len(rows) >= MANY else rows
-    tree = _agglomerate(aligner, proxies, max(radii), config)
-    return [flatten(np.where(tree.heights <= radius, tree.parents, rows))[proxies] for radius in radii]
+    own = rows[proxies == rows]
+    firsts, seconds, distances = find_neighbours(aligner, own, own, max(radii), config.neighbours)
+    tree = _agglomerate(aligner, firsts, proxies[seconds], distances, max(radii), config.sample)
+    shortest = np.full(len(rows), FAR * len(rows))
+    for ends, others in (firsts, seconds), (seconds, firsts):
+        np.minimum.at(shortest, ends, distances * len(rows) + others)
+    nearest = np.where(shortest < FAR * len(rows), shortest % len(rows), -1)
+    clusters = [flatten(np.where(tree.heights <= radius, tree.parents, rows))[proxies] for radius in radii]
+    return clusters, np.where(proxies == rows, nearest, proxies)
 
 
 def _find_proxies(aligner: Aligner, radius: int, sample: int) -> Rows:
@@ -94,13 +101,10 @@ def _find_proxies(aligner: Aligner, radius: int, sample: int) -> Rows:
     return np.where(rank_in_group(within) >= sample, within, rows)
 
 
-def _agglomerate(aligner: Aligner, proxies: Rows, radius: int, config: Average) -> Merges:
-    """The merges among the rows that are their own `proxies` [n]."""
-    size = len(proxies)
+def _agglomerate(aligner: Aligner, firsts: Rows, seconds: Rows, distances: NDArray, radius: int, sample: int) -> Merges:
+    """The merges up to `radius` that these links lead to."""
+    size = len(aligner)
     rows = np.arange(size)
-    own = np.flatnonzero(proxies == rows)
-    firsts, seconds, distances = find_neighbours(aligner, own, own, radius, config.neighbours)
-    seconds = proxies[seconds]
     # Components share no cluster, so threads can take them in any order.
     components = connect(size, firsts, seconds)[firsts]
     order = np.argsort(components, kind="stable")
@@ -115,7 +119,7 @@ def _agglomerate(aligner: Aligner, proxies: Rows, radius: int, config: Average) 
         links = Links(firsts[chosen], seconds[chosen], np.full(radius + 1, -1), np.empty_like(chosen))
         _enqueue(links, distances[chosen])
         while not stopped.is_set() and links.heads.max() >= 0:
-            bar.update(_merge(aligner.metric, aligner.scratch(), tree, links, config.sample, most_alignments))
+            bar.update(_merge(aligner.metric, aligner.scratch(), tree, links, sample, most_alignments))
 
     before = aligner.alignments
     with progress("Merging", total=len(order), unit=" links") as bar, ThreadPoolExecutor(count_cores()) as pool:

@@ -124,7 +124,7 @@ def otu(
     heads = heads[np.argsort(numbers[0][heads])]
     centroids = kept.chief_records[heads, 0].tolist()
     result = _describe(kept, aligner, levels, dict(zip(identities, numbers, strict=True)), heads)
-    result = replace(result, relatives=find_relatives(barcodes, aligner, levels.leaders[0], kept.weights))
+    result = replace(result, relatives=find_relatives(barcodes, aligner, levels, kept.weights))
     sizes = [cluster.size for cluster in result.clusters]
     representatives = centroid_records(kept, centroids, sizes)
     run.lap("describe")

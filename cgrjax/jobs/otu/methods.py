@@ -21,6 +21,8 @@ PRE_ORDERING = 0.8
 class Levels(NamedTuple):
     leaders: list[Leaders]
     """Nested groups, from the highest identity down. The first are led by their centroids."""
+    nearest: Rows
+    """For each row, the nearest other where the method has found that on its way, and otherwise -1."""
     comparisons: int
     """The pairs that the method asked about, at all levels."""
     alignments: int
@@ -28,7 +30,12 @@ class Levels(NamedTuple):
 
 def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcodes: Barcodes) -> Levels:
     """Cluster at each identity, from the highest down. Each cluster follows its leader into the next level."""
-    finest, *coarser = (partition(aligner, [identity], config, barcodes)[0] for identity in identities)
+    if isinstance(config, Average):
+        (finest,), nearest = link_by_average(aligner, [to_radius(identities[0])], config)
+    else:
+        (finest,) = partition(aligner, identities[:1], config, barcodes)
+        nearest = np.full(len(aligner), -1)
+    coarser = [partition(aligner, [identity], config, barcodes)[0] for identity in identities[1:]]
     work = aligner.comparisons, aligner.alignments
     centroids = finest if isinstance(config, Greedy) else choose_centroids(aligner, finest, barcodes.weights)
     if isinstance(config, Abundance):  # a read that repeats is likelier to be free of errors than a central one
@@ -36,14 +43,14 @@ def fit(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcod
     levels = [centroids]
     for leaders in coarser:
         levels.append(leaders[levels[-1]])
-    return Levels(levels, *work)
+    return Levels(levels, nearest, *work)
 
 
 def partition(aligner: Aligner, identities: Sequence[float], config: OtuMethod, barcodes: Barcodes) -> list[Leaders]:
     """The groups at each identity, each made as if it were the only one."""
     radii = [to_radius(identity) for identity in identities]
     if isinstance(config, Average):
-        return link_by_average(aligner, radii, config)
+        return link_by_average(aligner, radii, config)[0]
     if isinstance(config, Abundance):
         return [follow_abundant(aligner, radius, barcodes.weights) for radius in radii]
     return [_partition(aligner, radius, config, barcodes.arrival) for radius in radii]

@@ -13,7 +13,7 @@ from cgrjax.arrays import Ints
 from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.model import Model
 from cgrjax.io.records import Inputs
-from cgrjax.jobs.otu.relatives import measure_relatives, nearest_rows, with_partial_hits
+from cgrjax.jobs.otu.relatives import find_hits, measure_relatives, name_relatives
 from cgrjax.jobs.otu.result import level_columns
 from cgrjax.results import UNASSIGNED, Assignments, Relatives
 
@@ -79,13 +79,11 @@ def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assi
 
 def _find_relatives(aligner: Aligner, barcodes: Barcodes, linked: Rows, ids: list[str]) -> Relatives:
     """`linked` [distinct] is the saved row that each query is placed by, or -1."""
-    saved = np.arange(len(ids))
     queries = np.arange(len(ids), len(aligner))
-    nearest = linked.copy()
-    nearest[linked < 0] = nearest_rows(aligner, queries[linked < 0], saved)
-    nearest = np.append(with_partial_hits(aligner, queries, saved, nearest), -1)[barcodes.places]
-    rows = np.append(queries, -1)[barcodes.places]
-    return measure_relatives(aligner, rows, nearest, [ids[row] for row in nearest.tolist()])
+    hits = find_hits(aligner, queries[linked < 0], len(ids))
+    found = measure_relatives(aligner, np.append(np.full(len(ids), -1), linked), hits)
+    nearest, identity, coverage = (column[len(ids) + barcodes.places] for column in found)
+    return name_relatives(ids, np.where(barcodes.places >= 0, nearest, -1), identity, coverage)
 
 
 def _without_genomes(barcodes: Barcodes) -> Barcodes:

@@ -85,7 +85,7 @@ def _visit(
 def edit_clusters(aligner: Aligner, radius: int) -> Leaders:
     """Start from average linkage; move single members and whole clusters for as long as that lowers the cost."""
     counted = aligner.comparisons
-    (leaders,) = link_by_average(aligner, [radius], Average())
+    (leaders,), _ = link_by_average(aligner, [radius], Average())
     aligner.comparisons = counted  # the components ask about every pair
     for rows in list_groups(components(aligner, np.arange(len(aligner)), radius)):
         groups = np.unique(leaders[rows], return_inverse=True)[1]
