@@ -12,13 +12,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from common import load_set, print_table
+from common import load_set, print_table, select
 
-from cgrjax.align.mosaics import find_chimeras
-from cgrjax.sequences import Codes, decode, encode, merge_repeats
+import cgrjax
+from cgrjax.align.mosaics import choose_parents, find_chimeras, find_recombinants
+from cgrjax.align.pairs import compare_pairs
+from cgrjax.align.relatives import estimate_identity
+from cgrjax.results import Assignments
+from cgrjax.sequences import Codes, Sequences, decode, encode, merge_repeats
 
 V4 = re.compile("GTG[CT]CAGC[AC]GCCGCGGTAA(.{240,260})ATTAGA[AT]ACCC")
-NUM_TEMPLATES, NUM_CHIMERAS = 400, 400
+NUM_TEMPLATES, NUM_CHIMERAS, NUM_RECOMBINANTS = 400, 400, 200
+NEAR = 100
+MOST_RECORDS = 500
+REAL_SETS = (
+    *("dengue", "rabies", "hiv1", "influenza", "chikungunya", "astrovirus", "phage_coli"),
+    *("fish_family", "insects", "mammals", "coi_cowries", "its_yeast", "rrna16s", "plastid_genes"),
+)
+IDENTITY_SETS = "hbv", "hiv1", "btv_seg2", "phage_coli", "fish_family", "insects", "coi_cowries", "rrna16s", "its_yeast"
+BANDS = (0.95, 1), (0.9, 0.95), (0.8, 0.9), (0.7, 0.8)
 
 
 def same_place(first: Codes, second: Codes, place: int) -> tuple[int, int] | None:
@@ -91,13 +103,99 @@ def chimeras(data: Path, seed: int) -> Iterator[list[object]]:
         yield [name, len(genuine), *counts[0], middle - start, *counts[1], time.perf_counter() - middle]
 
 
+def recombine(genomes: list[Codes], labels: list[str], count: int, rng: np.random.Generator) -> dict[str, Codes]:
+    """Of two genotypes each, with a minor part of a fifth to a half, at an end or inside. An id holds the breakpoints."""
+    typical = np.median([len(codes) for codes in genomes])
+    whole = [row for row, codes in enumerate(genomes) if abs(len(codes) / typical - 1) < 0.02]
+    made: dict[str, Codes] = {}
+    while len(made) < count:
+        major, minor = rng.choice(whole, 2)
+        outer, inner = genomes[major], genomes[minor]
+        size = int(typical * rng.uniform(0.2, 0.5))
+        start = [0, len(outer) - size, *rng.integers(len(outer) - size, size=2)][rng.integers(4)]
+        left = same_place(outer, inner, start) if start else (0, 0)
+        right = same_place(outer, inner, start + size) if start + size < len(outer) else (len(outer), len(inner))
+        if labels[major] != labels[minor] and left and right:
+            codes = np.concatenate([outer[: left[0]], inner[left[1] : right[1]], outer[right[0] :]])
+            breakpoints = [place for place in (left[0], left[0] + right[1] - left[1]) if 0 < place < len(codes)]
+            made["_".join(map(str, [f"mix{len(made)}", *breakpoints]))] = codes
+    return made
+
+
+def tally(result: Assignments) -> list[object]:
+    """Of the made recombinants, the share noted, and of their breakpoints, the share placed; and the real ones noted."""
+    made, real, placed = [], [], []
+    for name, note in zip(result.ids, result.notes, strict=True):
+        (made if name.startswith("mix") else real).append("recombinant" in note)
+        if name.startswith("mix") and made[-1]:
+            stops = sorted(int(stop) for stop in re.findall(r"[( ]\d+-(\d+)[,)]", note))[:-1]
+            placed += [any(abs(stop - int(true)) <= NEAR for stop in stops) for true in name.split("_")[1:]]
+    return [len(made), 100 * np.mean(made), 100 * np.mean(placed), len(real), 100 * np.mean(real)]
+
+
+def recombinants(data: Path, seed: int) -> Iterator[list[object]]:
+    """Half of the genomes make the models. The recombinants' parents are among the other half."""
+    sequences, labels = load_set(data, "hbv")
+    half, genotypes = len(labels) // 2, len(set(labels))
+    made = recombine(sequences.codes[half:], labels[half:], NUM_RECOMBINANTS, np.random.default_rng(seed))
+    known = select(sequences, range(half))
+
+    def with_made(start: int, count: int) -> Sequences:
+        return Sequences(
+            sequences.ids[start:] + list(made)[:count], codes=sequences.codes[start:] + [*made.values()][:count]
+        )
+
+    for name, job in ("cluster", cgrjax.cluster), ("strains", cgrjax.strains):
+        yield [f"`{name} --clusters {genotypes}`", *tally(job(with_made(0, len(made)), genotypes))]
+        yield [f"`{name}`", *tally(job(with_made(0, len(made) // 4)))]
+        yield [f"`predict` after `{name}`", *tally(cgrjax.predict(job(known, genotypes), with_made(half, len(made))))]
+    classifier = cgrjax.train(known, dict(zip(known.ids, labels, strict=False)))
+    yield ["`predict` after `train`", *tally(cgrjax.predict(classifier, with_made(half, len(made))))]
+
+
+def false_alarms(data: Path) -> Iterator[list[object]]:
+    """The detector as `cluster` runs it, but with the labels for clusters. Some of these notes are true."""
+    for name in REAL_SETS:
+        sequences, labels = load_set(data, name, MOST_RECORDS)
+        parents = choose_parents(sequences.codes, np.unique(labels, return_inverse=True)[1])
+        selves = np.full(len(labels), -1)
+        selves[parents] = np.arange(len(parents))
+        found = find_recombinants(sequences.codes, [sequences.codes[row] for row in parents], selves=selves)
+        yield [f"`{name}`", len(labels), len(found)]
+
+
+def identities(data: Path) -> Iterator[list[object]]:
+    """Estimates against the aligner's, for each record and the next, and the next of its label; if half aligns."""
+    for name in IDENTITY_SETS:
+        sequences, labels = load_set(data, name, 150)
+        firsts = np.append(np.arange(len(labels)), np.argsort(labels, kind="stable"))
+        seconds, codes = np.roll(firsts, 1), sequences.codes
+        aligned = compare_pairs(codes, codes, firsts, seconds)
+        identity, _ = estimate_identity([codes[row] for row in firsts], [codes[row] for row in seconds])
+        cells = []
+        for low, high in BANDS:
+            rows = (aligned.identity > low) & (aligned.identity <= high) & (aligned.query_coverage > 0.5)
+            errors = 100 * (identity - aligned.identity)[rows & np.isfinite(identity)]
+            cells.append(f"{np.median(errors):+.1f}; {np.quantile(abs(errors), 0.9):.1f}" if len(errors) >= 10 else "")
+        yield [f"`{name}`", *cells]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("what", choices=["recombinants", "false-alarms", "chimeras", "identity"])
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if arguments.what == "chimeras":
+    if arguments.what == "recombinants":
+        header = "Command", "Made", "Noted, %", f"Breakpoints within {NEAR} bases, %", "Real", "Noted, %"
+        print_table(header, recombinants(arguments.data, arguments.seed))
+    elif arguments.what == "false-alarms":
+        print_table(["Set", "Records", "Noted"], false_alarms(arguments.data))
+    elif arguments.what == "identity":
+        print_table(
+            ["Set", *(f"{100 * low:.0f}-{100 * high:.0f} %" for low, high in BANDS)], identities(arguments.data)
+        )
+    else:
         measures = [f"{tool}: {what}" for tool in ("cgrjax", "VSEARCH") for what in ("found", "false", "seconds")]
         print_table(["Community", "Genuine", *measures], chimeras(arguments.data, arguments.seed), 2)
 
