@@ -29,7 +29,7 @@ FEWEST_WORDS = 6
 CHIMERA_SKEW = 2
 """A chimera arises after the first cycle of PCR at the earliest, so its parents are this many times as abundant."""
 MOST_CHIMERA_PARENTS = 2048
-SHORT_PART, SHORT_PART_COST = 30, 2
+SHORT_PART, SHORT_PART_COST = 30, 1
 """A part of fewer bases must explain so many more differences: errors and indels gather at the ends of a read."""
 
 
@@ -54,8 +54,8 @@ class Rule(NamedTuple):
     align may be a deletion, and tells nothing."""
 
 
-RECOMBINANT = Rule(least=8, doubt=0.1, ratio=1.8, overall_ratio=2.5, balance=0.2, breakpoint_cost=4, end_to_end=False)
-CHIMERA = Rule(least=2.5, doubt=0.5, ratio=1, overall_ratio=8, balance=0, breakpoint_cost=np.inf, end_to_end=True)
+RECOMBINANT = Rule(least=8, doubt=0.2, ratio=1.5, overall_ratio=2.5, balance=0.2, breakpoint_cost=4, end_to_end=False)
+CHIMERA = Rule(least=2.2, doubt=0.4, ratio=1, overall_ratio=8, balance=0, breakpoint_cost=np.inf, end_to_end=True)
 
 
 class Mosaic(NamedTuple):
@@ -248,7 +248,7 @@ def _screen(
         rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
         for_rival = (partners - rule.ratio * rivals).clip(0).sum(axis=1)
         for_partner = (rivals - rule.ratio * partners).clip(0).sum(axis=1)
-        likely = (leads >= FEWEST_WORDS) & (np.minimum(for_rival, for_partner).max(axis=1) >= rule.least / 2)
+        likely = (leads >= FEWEST_WORDS) & (np.minimum(for_rival, for_partner).max(axis=1) >= 0.75 * rule.least)
         return some[likely], candidates[likely]
 
     def screen_part(part: slice) -> list[tuple[Ints, Ints]]:
