@@ -243,7 +243,7 @@ def _screen(
             return some[leads > 0], candidates[leads > 0]
         shares = (np.take_along_axis(shared, candidates[:, None], 2) + 1.0) / (words[:, :, None] + 1)
         bases = np.array([len(sequences[row]) / WINDOWS for row in some])
-        differences = (1 - shares ** (1 / sketches.letters)) * bases[:, None, None]
+        differences = (1 - shares ** (1 / (4 * sketches.num_quartets))) * bases[:, None, None]
         differences = (differences + np.roll(differences, 1, axis=1)) / 2
         rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
         for_rival = (partners - rule.ratio * rivals).clip(0).sum(axis=1)
@@ -267,7 +267,7 @@ def _examine(
 
     def examine(part: slice) -> dict[int, Mosaic]:
         found: dict[int, Mosaic] = {}
-        for some in batches([len(sequences[row]) for row in rows[part]]):
+        for some in batches(np.array([len(sequences[row]) for row in rows[part]])):
             chosen = rows[part][some]
             evidence = _find_differences([sequences[row] for row in chosen], candidates[part][some], parents, rule)
             found |= _judge(chosen, evidence, groups, rule)
