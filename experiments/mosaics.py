@@ -104,7 +104,7 @@ def chimeras(data: Path, seed: int) -> Iterator[list[object]]:
 
 
 def recombine(genomes: list[Codes], labels: list[str], count: int, rng: np.random.Generator) -> dict[str, Codes]:
-    """Of two genotypes each, with a minor part of a fifth to a half, at an end or inside. An id holds the breakpoints."""
+    """Of two genotypes each, with a minor part of 20-50 %, at an end or inside. An id holds the breakpoints."""
     typical = np.median([len(codes) for codes in genomes])
     whole = [row for row, codes in enumerate(genomes) if abs(len(codes) / typical - 1) < 0.02]
     made: dict[str, Codes] = {}
@@ -123,7 +123,7 @@ def recombine(genomes: list[Codes], labels: list[str], count: int, rng: np.rando
 
 
 def tally(result: Assignments) -> list[object]:
-    """Of the made recombinants, the share noted, and of their breakpoints, the share placed; and the real ones noted."""
+    """The shares of made recombinants that are noted, of their breakpoints that are placed, and of real records."""
     made, real, placed = [], [], []
     for name, note in zip(result.ids, result.notes, strict=True):
         (made if name.startswith("mix") else real).append("recombinant" in note)

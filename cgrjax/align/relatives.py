@@ -45,9 +45,9 @@ SIMILAR = 0.62
 SAMPLE_STRETCHES, SAMPLE_LENGTH = 64, 1024
 """What is compared of a longer query."""
 
-SKETCH_WORDS, FINE_SKETCH_WORDS = 512, 2048
+SKETCH_WORDS, FINE_SKETCH_WORDS = 512, 1024
 """Of a sequence of the references' usual length."""
-BUCKETS_PER_WORD = 32
+BUCKET_BITS = 14
 WINDOWS = 16
 
 
@@ -279,8 +279,7 @@ class Sketches:
         words = min(max(length // 8, SKETCH_WORDS), FINE_SKETCH_WORDS if fine else SKETCH_WORDS)
         self.share = words / max(length, words)
         self.num_quartets = _count_quartets(length)
-        self.bits = (BUCKETS_PER_WORD * words - 1).bit_length()
-        self.holders = np.zeros(((1 << self.bits) + 1, len(references)), np.uint8)
+        self.holders = np.zeros(((1 << BUCKET_BITS) + 1, len(references)), np.uint8)
         """[buckets + 1, P]: 1 if the reference has a word in the bucket. The last row is for padding."""
 
         def add(part: slice) -> None:
@@ -305,7 +304,7 @@ class Sketches:
         # `_sample_words` counts in 256ths, which is too coarse for a genome.
         kept = np.flatnonzero(words <= int((2**32 - 1) * 256 * self.share / ceil(256 * self.share)))
         ends = np.searchsorted(places.take(kept), np.cumsum([0, *(len(codes) + MARGIN for codes in sequences)]))
-        buckets = words.take(kept) * SCRAMBLE >> 32 - self.bits
+        buckets = words.take(kept) * SCRAMBLE >> 32 - BUCKET_BITS
         return np.repeat(np.arange(len(sequences)), np.diff(ends)), buckets.astype(np.intp)
 
     def shared(self, queries: Sequence[Codes]) -> Iterator[tuple[slice, NDArray[np.uint8], Ints]]:
