@@ -1,15 +1,14 @@
 """Mash, and iDeLUCS 1.2.7, which is run by the Python of an environment of its own (`pip install idelucs==1.2.7`)."""
 
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from common import Cost, measure
-from scipy.cluster.hierarchy import average, cut_tree
-from scipy.spatial.distance import squareform
 
 from cgrjax.io.text import write_fasta
+from cgrjax.runtime import count_cores
 from cgrjax.sequences import Sequences, decode
 
 # Its command asks PyTorch for two threads fewer than there are cores, which fails on two. Give it all of them.
@@ -24,6 +23,18 @@ for _ in range(5):
         kmer_counts(sequence, 6, row)
     seconds.append(time.perf_counter() - start)
 print(min(seconds))
+"""
+MASH = """
+import subprocess, sys, numpy as np
+from scipy.cluster.hierarchy import average, cut_tree
+from scipy.spatial.distance import squareform
+fasta, num_clusters, cores = sys.argv[1:]
+done = subprocess.run(["mash", "triangle", "-i", "-k", "13", "-p", cores, fasta], check=True, capture_output=True)
+lines = done.stdout.decode().splitlines()[1:]
+distances = np.zeros((len(lines), len(lines)))
+for row, line in enumerate(lines):
+    distances[row, :row] = line.split()[1:]
+print(*cut_tree(average(squareform(distances + distances.T)), int(num_clusters))[:, 0])
 """
 
 
@@ -40,12 +51,13 @@ def time_cython_counter(python: Path, lines: Path) -> float:
     return float(subprocess.run([python, "-c", COUNTER, lines], check=True, capture_output=True).stdout.split()[-1])
 
 
+def mash_command(fasta: Path, num_clusters: int) -> list[object]:
+    """A process that prints each record's cluster: average linkage on Mash's distances, with words of 13 bases."""
+    return [sys.executable, "-c", MASH, fasta, num_clusters, count_cores()]
+
+
 def mash_clusters(sequences: Sequences, num_clusters: int) -> list[str]:
-    """Average linkage on Mash's distances, with words of 13 bases."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_fasta(path := Path(scratch, "in.fasta"), zip(sequences.ids, map(decode, sequences.codes), strict=True))
-        done = subprocess.run(["mash", "triangle", "-i", "-k", "13", "-p", "2", path], check=True, capture_output=True)
-    distances = np.zeros((len(sequences), len(sequences)))
-    for row, line in enumerate(done.stdout.decode().splitlines()[1:]):
-        distances[row, :row] = line.split("\t")[1:]
-    return list(map(str, cut_tree(average(squareform(distances + distances.T)), num_clusters)[:, 0]))
+        path = Path(scratch, "in.fasta")
+        write_fasta(path, zip(sequences.ids, map(decode, sequences.codes), strict=True))
+        return subprocess.check_output(list(map(str, mash_command(path, num_clusters))), text=True).split()

@@ -2,6 +2,7 @@
 
 from cgrjax.features.augment import fragment, mutate
 from cgrjax.features.batching import map_batches, map_sequences
+from cgrjax.features.counting import word_counts
 from cgrjax.features.fourier import numeric_signal, whole_spectrum, window_spectra
 from cgrjax.features.translated import peptide_counts
 from cgrjax.features.words import (
@@ -36,4 +37,5 @@ __all__ = [
     "whole_spectrum",
     "window_spectra",
     "word_cells",
+    "word_counts",
 ]
