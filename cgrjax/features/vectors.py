@@ -179,7 +179,7 @@ def _signatures(shared: None, *counts: Array) -> Block:
 
 
 def _signature_quarters(shared: None, *counts: Array) -> Block:
-    return one_at_a_time_on_cpu(lambda *views: quarters(tuple(map(_signature, views))))(*counts)
+    return quarters(_signatures(None, *counts))
 
 
 def _signature(counts: Array) -> Array:
