@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -19,12 +19,25 @@ from typing import IO, Any
 from xopen import xopen
 
 from cgrjax.errors import DataError, require
-from cgrjax.io import ncbi
 from cgrjax.runtime import log
 
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = Path("-")
 RECORD = "run.json"
+
+# NCBI's downloads hold each genome or gene several times over: as DNA, as GenBank, as genes and as proteins.
+# `datasets` writes these names alone, and the FTP site puts the assembly's accession and name before them.
+_NCBI_FORMS = {
+    "protein": r"protein\.faa",
+    "translated": r"translated_cds\.faa",
+    "parts": r"((cds|rna)_from_genomic|cds|rna)\.fna",
+    "whole": r"(genomic|gene)\.fna",
+    "annotated": r"genomic\.gbff",
+}
+_NCBI_NAMES = {form: re.compile(rf"(GC[AF]_\d.*?_)?{name}(\.gz)?") for form, name in _NCBI_FORMS.items()}
+_ACCESSION = re.compile(r"GC[AF]_\d+\.\d+")
+DNA_FIRST = ("whole", "annotated", "parts", "protein", "translated")
+PROTEIN_FIRST = ("protein", "translated", "whole", "annotated", "parts")
 
 
 _FILE_SUFFIX = re.compile(
@@ -100,7 +113,8 @@ def listed_results(folder: Path) -> tuple[str, set[Path]]:
     """The command whose results the folder holds, if any, and the files in it that its record claims."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        command, paths = record["command"], {folder / name for name in record["files"] if record["format_version"]}
+        command = record["command"]
+        paths = {folder / name for name in record["files"] if record["format_version"]}
     except (OSError, ValueError, KeyError, TypeError):
         return "", set()
     return command, {path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())}
@@ -128,7 +142,7 @@ def _sequence_files(folder: Path, paths: list[Path], protein: bool) -> list[Path
         raise DataError(f"{folder}: this {kind} holds no sequence file (.fasta, .fastq, .gb and the like)")
     if others := set(paths) - usual - written:
         log.info(f"Passed over {len(others):,} files without a sequence file's suffix, such as {min(others)}.")
-    if repeats := ncbi.other_forms(usual, protein=protein):
+    if repeats := other_forms(usual, protein=protein):
         log.info(f"Passed over {len(repeats):,} files with other forms of NCBI's sequences, such as {min(repeats)}.")
     return sorted(usual - repeats - written or usual - repeats)
 
@@ -193,3 +207,35 @@ def _open_once(archive: Path, modified: int, size: int) -> _Archive:
         return _Archive(archive)
     except zipfile.BadZipFile as error:
         raise DataError(f"{archive}: this binary file is a zip archive that is cut off or damaged") from error
+
+
+def other_forms(paths: set[Path], *, protein: bool) -> set[Path]:
+    """The files that only repeat, in another form, the one that is wanted of their genome or gene.
+
+    >>> sorted(map(str, other_forms({Path("genomic.fna"), Path("cds.fna"), Path("protein.faa")}, protein=False)))
+    ['cds.fna', 'protein.faa']
+    """
+    order = PROTEIN_FIRST if protein else DNA_FIRST
+    downloads: dict[tuple[Path, str], dict[Path, int]] = defaultdict(dict)
+    for path in paths:
+        if form := _ncbi_form(path):
+            accession = _ACCESSION.match(path.name)
+            downloads[path.parent, accession[0] if accession else _folder_accession(path)][path] = order.index(form)
+    others = {path for ranks in downloads.values() for path, rank in ranks.items() if rank > min(ranks.values())}
+    if not protein and any(".faa" not in path.suffixes for path in paths):  # the DNA may have been renamed
+        others |= {path for path in paths if _ncbi_form(path) in ("protein", "translated")}
+    return others
+
+
+def assembly_of(path: Path) -> str:
+    """The accession of a file such as `GCF_000005845.2/genomic.gbff`, which only its folder gives; or nothing."""
+    return _folder_accession(path) if _ncbi_form(path) and not _ACCESSION.match(path.name) else ""
+
+
+def _ncbi_form(path: Path) -> str | None:
+    return next((form for form, name in _NCBI_NAMES.items() if name.fullmatch(path.name)), None)
+
+
+def _folder_accession(path: Path) -> str:
+    found = _ACCESSION.match(path.absolute().parent.name)
+    return found[0] if found else ""

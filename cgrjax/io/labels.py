@@ -53,16 +53,20 @@ def read_lineages(source: LabelSource, origin: Origin, columns: Sequence[str] | 
     if settings.labels:
         table = read_table(Path(settings.labels), origin.ids)
         heading = table.heading(settings.label_column or _lineage_heading(table))
-        where, known = str(table.path), table.column(heading)
+        where = str(table.path)
+        known = table.column(heading)
         lineages = _from_table(table, heading, origin.ids, columns)
     else:
         require(not columns, "--lineage needs a table of labels")
         where, known = _without_table(source, origin)
         lineages = _from_texts([known.get(name, "") for name in origin.ids])
+    if columns is not None and not columns:
+        lineages = _plain(lineages.labels())
     if not any(lineages.paths):
         example = "".join(f"; they are for ids such as {name!r}" for name in islice(filter(known.get, known), 1))
         raise DataError(f"{where}: no sequence has a label there, not even {origin.ids[0]!r}{example}")
-    unlabelled, extra = lineages.paths.count(None), len(known.keys() - origin.ids)
+    unlabelled = lineages.paths.count(None)
+    extra = len(known.keys() - origin.ids)
     if unlabelled or extra:
         log.info(f"{unlabelled:,} sequences have no label, and {extra:,} labels have no sequence.")
     return lineages
@@ -85,10 +89,12 @@ def _without_table(source: Any, origin: Origin) -> tuple[str, dict[str, str]]:
 
 
 def _from_texts(texts: list[str]) -> Lineages:
+    return parse_lineages(texts) if are_lineages(texts) else _plain(texts)
+
+
+def _plain(labels: Sequence[str | None]) -> Lineages:
     """A plain label stays as it is, even one such as NA."""
-    if are_lineages(texts):
-        return parse_lineages(texts)
-    return Lineages(("label",), [(text,) if text else None for text in texts])
+    return Lineages(("label",), [(label,) if label else None for label in labels])
 
 
 def _lineage_heading(table: LabelTable) -> str | None:
@@ -120,7 +126,7 @@ def _from_table(table: LabelTable, heading: str, ids: list[str], columns: Sequen
     if heading.casefold() in RANKS:
         return from_names([*higher, heading], list(zip(*higher.values(), labels, strict=True)))
     if not higher:
-        return _from_texts(labels)
+        return _plain(labels)
     # An empty label leaves a sequence unlabelled, so that it can be named from the others.
     rows = [row if row[-1] else ("",) * len(row) for row in zip(*higher.values(), labels, strict=True)]
     return from_names([*higher, "label"], rows)

@@ -218,7 +218,8 @@ def _as_name(text: str) -> str:
 def _with_binomial(ranks: list[str], names: list[str]) -> Lineage:
     """A bare epithet is joined to its genus, and without one it names nothing."""
     if "species" in ranks and "genus" in ranks:
-        genus, place = names[ranks.index("genus")], ranks.index("species")
+        genus = names[ranks.index("genus")]
+        place = ranks.index("species")
         if _EPITHET.fullmatch(names[place]) and not (genus and names[place].startswith(genus)):
             names[place] = f"{genus} {names[place]}" if genus else ""
     return tuple(names)

@@ -97,8 +97,10 @@ def parse_nexus(text: str) -> Rows:
         raise DataError("the file holds several matrices; save each in a file of its own")
     pairs = re.findall(r"(\w+)\s*=\s*[\"']?([^\s;\"']+)", text[: matrix.start(1)])
     options = {name.lower(): value for name, value in pairs}
-    lines, width = [line.strip() for line in matrix[1].splitlines() if line.strip()], int(options["nchar"])
-    count, (names, parts) = int(options.get("ntax", len(lines))), zip(*map(_name_of_nexus, lines), strict=True)
+    lines = [line.strip() for line in matrix[1].splitlines() if line.strip()]
+    width = int(options["nchar"])
+    count = int(options.get("ntax", len(lines)))
+    (names, parts) = zip(*map(_name_of_nexus, lines), strict=True)
     if names[count:] == names[:-count]:  # each block, if there are several, repeats the names
         rows = [(name, "".join(parts[row::count])) for row, name in enumerate(names[:count])]
     else:
@@ -107,7 +109,8 @@ def parse_nexus(text: str) -> Rows:
         raise ValueError(f"it does not hold the {count:,} rows of {width:,} columns that its dimensions give")
     marks = str.maketrans({options.get("missing", "?")[0]: "?", options.get("gap", "-")[0]: "-", "-": "-"})
     if match := options.get("matchchar"):
-        runs, first = re.compile(f"{re.escape(match)}+"), rows[0][1]
+        runs = re.compile(f"{re.escape(match)}+")
+        first = rows[0][1]
         rows = [(name, runs.sub(lambda run: first[run.start() : run.end()], letters)) for name, letters in rows]
     return [(name, letters.translate(marks)) for name, letters in rows]
 

@@ -17,7 +17,8 @@ from cgrjax.io.files import open_output
 from cgrjax.io.text import write_json
 
 FORMAT_VERSION = 1
-DESCRIPTION, ARRAYS = "model.json", "model.safetensors"
+DESCRIPTION = "model.json"
+ARRAYS = "model.safetensors"
 
 Record = TypeVar("Record")
 

@@ -39,7 +39,7 @@ class Record(NamedTuple):
     @property
     def place(self) -> str:
         """Names the record in a message."""
-        return f"{self.file}: " * bool(self.file) + f"record {self.id!r}"
+        return f"{self.file}: record {self.id!r}" if self.file else f"record {self.id!r}"
 
 
 def read_records(inputs: Inputs, *, protein: bool = False, advice: str = "", unique: bool = True) -> Iterator[Record]:

@@ -27,7 +27,8 @@ def read_rows(path: Path, headings: Collection[str], ids: Container[str] = ()) -
     rows, separator = _read_cells(path, headings, ids)
     if (start := _find_header(rows, headings, ids)) is None:
         raise DataError(f"{path}: found no row with an id and a label, separated by a tab, comma or semicolon")
-    header, body = rows[start], [row for row in rows[start + 1 :] if not _is_comment(row, ids)]
+    header = rows[start]
+    body = [row for row in rows[start + 1 :] if not _is_comment(row, ids)]
     if ids and body and TOTAL.fullmatch(next(filter(None, body[-1]))) and not _has_id(body[-1], ids):
         body.pop()
     header = [""] * _has_row_names(header, body, ids) + [header[0].removeprefix("# "), *header[1:]]

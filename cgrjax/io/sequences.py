@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cgrjax.errors import DataError, require
-from cgrjax.io.files import list_files, without_suffixes
-from cgrjax.io.ncbi import assembly_of
+from cgrjax.io.files import assembly_of, list_files, without_suffixes
 from cgrjax.io.records import Inputs, Record, read_file, read_records
 from cgrjax.runtime import host_memory, log, progress
 from cgrjax.sequences import FOREIGN, PAD, Codes, Sequences, encode, join_contigs
@@ -24,7 +23,8 @@ def read_sequences(inputs: Inputs | Sequences, *, per_file: bool = False) -> Seq
         return inputs
     require(not (per_file and isinstance(inputs, Mapping)), "per_file needs files")
     entries = _genomes(list_files(inputs)) if per_file else _records(inputs)
-    sequences, ambiguous = Sequences(ids=[], codes=[]), []
+    sequences = Sequences(ids=[], codes=[])
+    ambiguous = []
     limit, held = host_memory() // BYTES_PER_BASE, 0
     for record, codes in progress("Reading", entries, unit=" sequences"):
         if (held := held + len(codes) + RECORD_OVERHEAD) > limit:

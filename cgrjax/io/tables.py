@@ -75,7 +75,7 @@ def read_table(path: Path, ids: Collection[str] | None = None) -> LabelTable:
     others = [cells for cells in columns if cells is not id_column]
     others = [cells for cells in others if cells[0].casefold() in LABEL_NAMES or not _is_index(cells)] or others
     has_header = keys[0] not in known
-    names = [cells[0] * has_header or f"column {columns.index(cells) + 1}" for cells in others]
+    names = [cells[0] if has_header and cells[0] else f"column {columns.index(cells) + 1}" for cells in others]
     body = list(zip(keys, *others, strict=True))[has_header:]
     return LabelTable(path, names, [(key, cells) for key, *cells in body if key], None if ids is None else known)
 
@@ -90,7 +90,8 @@ def _find_ids(path: Path, columns: list[Column], known: set[str], as_ids: Callab
     def stands_in_for(cells: Column, numbers: Column) -> bool:
         if cells is numbers or not 2 * matches(cells) >= matches(numbers) > 0:
             return False
-        heading, unique = cells[0].casefold(), len(set(cells)) == len(cells)
+        heading = cells[0].casefold()
+        unique = len(set(cells)) == len(cells)
         return heading in ID_NAMES or (unique and heading not in ("", *LABEL_NAMES) and not numbers[0])
 
     def is_row_numbers(cells: Column) -> bool:

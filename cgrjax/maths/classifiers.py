@@ -17,7 +17,8 @@ LARGEST_KERNEL = 6000
 def fit_classifier(rng: np.random.Generator, name: ClassifierName, points: Floats, classes: Ints) -> Arrays:
     """Fit to points [n, p] of classes [n], which need not run without gaps."""
     known, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    order, scale = np.argsort(classes, kind="stable"), points.std(axis=0)
+    order = np.argsort(classes, kind="stable")
+    scale = points.std(axis=0)
     scale = np.maximum(scale, scale.mean() / 10)  # among few rows, a feature may be all but constant by chance
     scale = np.where((scale > 0) & (name != "subspace-knn"), scale, 1)
     fitted = {"known": known, "sizes": sizes, "centre": points.mean(axis=0), "scale": scale}
@@ -38,7 +39,8 @@ def fit_classifier(rng: np.random.Generator, name: ClassifierName, points: Float
 
 def class_scores(name: ClassifierName, fitted: Arrays, points: Floats, num_classes: int) -> Floats:
     """[n, num_classes], larger for a likelier class, and minus infinity for one that the fit never saw."""
-    known, scores = fitted["known"], np.full((len(points), num_classes), -np.inf, np.float32)
+    known = fitted["known"]
+    scores = np.full((len(points), num_classes), -np.inf, np.float32)
     score = _svm_scores if name.endswith("svm") else _neighbour_scores if name.endswith("knn") else _linear_scores
     num_rows = max(BLOCK_VALUES // max(fitted["sizes"].sum(), len(known) ** 2 * name.endswith("svm")), 1)
     for rows in slices(len(points), num_rows):
@@ -70,7 +72,8 @@ def _fit_svm(name: ClassifierName, points: Floats, classes: Ints) -> Arrays:
 
 def _svm_scores(name: ClassifierName, fitted: Arrays, points: Floats) -> Floats:
     """One against one: less the sum of each class's hinge losses, as in MATLAB. A class ties with itself."""
-    kernel, edges = _kernel(name, points, fitted["points"]), np.cumsum(fitted["supports"])[:-1]
+    kernel = _kernel(name, points, fitted["points"])
+    edges = np.cumsum(fitted["supports"])[:-1]
     blocks = zip(np.split(kernel, edges, axis=1), np.split(fitted["duals"], edges, axis=1), strict=True)
     # halves[i, j] is what the support vectors of class i add to its contest with class j.
     halves = np.array([np.insert(duals @ own.T, i, 0, axis=0) for i, (own, duals) in enumerate(blocks)])
@@ -96,7 +99,8 @@ def _fit_discriminants(points: Floats, classes: Ints, sizes: Ints, subspaces: In
     residuals = (points - means[classes]) / max(len(points) - len(sizes), 1) ** 0.5
     ridge = 1e-4  # for features that are constant within every class
     if subspaces is None:
-        slopes, centres = [means / (np.square(residuals).sum(axis=0) + ridge)], [means]
+        slopes = [means / (np.square(residuals).sum(axis=0) + ridge)]
+        centres = [means]
     else:
         covariances = (residuals[:, s].T @ residuals[:, s] + ridge * np.eye(len(s)) for s in subspaces)
         centres = [means[:, s] for s in subspaces]

@@ -125,7 +125,8 @@ def _expect(terms: tuple[Array, Array], powers: Array) -> tuple[Array, Array]:
 def posteriors(mixture: Mixture, points: Array) -> Array:
     """Each component's share [n, components] of points [n, dimensions]."""
     centre = _dot(mixture.weights, mixture.means)
-    terms, centred = _density_terms(mixture._replace(means=mixture.means - centre)), points - centre
+    terms = _density_terms(mixture._replace(means=mixture.means - centre))
+    centred = points - centre
     return _expect(terms, jnp.concatenate([centred, centred**2], axis=1))[0].T
 
 

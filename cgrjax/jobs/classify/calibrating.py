@@ -15,11 +15,14 @@ from cgrjax.maths.novelty import FEW_MEMBERS, Placed, fit_radii
 from cgrjax.sequences import MIN_LENGTH, Codes, canonical, clean_lengths
 
 MAX_LENGTHS = 5
-NUM_PROBES, NUM_DECOYS, PROBE_BASES = 224, 32, 16_000_000
+NUM_PROBES = 224
+NUM_DECOYS = 32
+PROBE_BASES = 16_000_000
 ABOVE_DECOYS = 1.5
 CHANCE_WORDS = 5
 """One chance match can hold this many words, though a few decoys may happen to meet none."""
-PRIOR, PRIOR_SPREAD = np.array([0.0, 6.0, 1.0]), np.array([1.5, 3.0, 2.0])
+PRIOR = np.array([0.0, 6.0, 1.0])
+PRIOR_SPREAD = np.array([1.5, 3.0, 2.0])
 """For the three kinds of evidence. Before any data, a tie is an even chance and an undisputed answer nearly sure."""
 MOST_ALONE = 0.1
 """Held out, a class's only reference can only be wrong. So many of those count, for each one that can be right."""

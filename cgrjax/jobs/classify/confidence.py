@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
-from cgrjax.jobs.classify.matches import NUM_RIVALS, Matches, group_totals
+from cgrjax.jobs.classify.matches import Matches, group_totals
 from cgrjax.maths.novelty import membership
 
 STEEPEST_LEAD = 24.0
@@ -42,7 +42,8 @@ class Verdicts(NamedTuple):
 
     @classmethod
     def of_nothing(cls, num_ranks: int) -> "Verdicts":
-        numbers, flags = np.empty(0, np.intp), np.empty(0, bool)
+        numbers = np.empty(0, np.intp)
+        flags = np.empty(0, bool)
         return cls(
             numbers,
             numbers,
@@ -50,7 +51,7 @@ class Verdicts(NamedTuple):
             np.empty(0),
             flags,
             flags,
-            np.empty((0, 1 + NUM_RIVALS), np.intp),
+            np.empty((0, 2), np.intp),
         )
 
     @classmethod
@@ -58,7 +59,7 @@ class Verdicts(NamedTuple):
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: Ints) -> "Verdicts":
-        return self._make(values[rows] for values in self)
+        return Verdicts._make(values[rows] for values in self)
 
 
 class Calibration(NamedTuple):

@@ -58,7 +58,8 @@ def _chain(sequences: Sequence[Codes]) -> Ints:
     typical = np.median([_divergence(words(row), words(row - 1)) for row in rows[:NUM_TYPICAL_PAIRS]])
     limit = min(MOST_DIVERGENCE, SHARE_OF_TYPICAL * typical)
     chains = DisjointSet(rows)
-    signatures, sizes = np.empty((len(rows), NUM_BINS), np.uint32), np.empty(len(rows))
+    signatures = np.empty((len(rows), NUM_BINS), np.uint32)
+    sizes = np.empty(len(rows))
     for row in progress("Finding copies", rows, unit=" sequences"):
         signatures[row] = _signature(words(row))
         sizes[row] = max(len(words(row)), 1)
@@ -110,8 +111,10 @@ def group_by_identity(sequences: Sequence[Codes], identity: float, groups: Ints)
     """
     share = min(SKETCH_SIZE / np.median([len(codes) for codes in sequences]), 1)
     sketches = [np.unique(hash_words(codes, share)) for codes in sequences]
-    sizes, columns = np.array(list(map(len, sketches))), np.unique(np.concatenate(sketches), return_inverse=True)[1]
-    n, rows = len(sequences), np.repeat(np.arange(len(sizes)), sizes)
+    sizes = np.array(list(map(len, sketches)))
+    columns = np.unique(np.concatenate(sketches), return_inverse=True)[1]
+    n = len(sequences)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
     words = sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), (n, columns.max(initial=0) + 1))
     holders = words.T.tocsr()
     for part in slices(n, max(BLOCK_VALUES // n, 1)):

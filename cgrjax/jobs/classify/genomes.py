@@ -11,20 +11,13 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Arrays, Floats, Ints, chunks, slices
 from cgrjax.features.batching import map_sequences
+from cgrjax.features.counting import word_counts
 from cgrjax.features.translated import PEPTIDE_SPAN, expected_peptides, peptide_counts
-from cgrjax.features.words import expected_counts, merge_strands, spaced_counts
-from cgrjax.jobs.classify.matches import (
-    NUM_RIVALS,
-    Hidden,
-    Matches,
-    as_shares,
-    choose_relatives,
-    join_matches,
-    leading_classes,
-)
+from cgrjax.features.words import expected_counts, merge_strands
+from cgrjax.jobs.classify.matches import Hidden, Matches, as_shares, choose_relatives, join_matches, leading_classes
 from cgrjax.maths.devices import map_rows, pad_rows
-from cgrjax.maths.groups import list_groups, one_hot
-from cgrjax.maths.similarity import BLOCK_ROWS, as_blocks, cosines_among, products_with
+from cgrjax.maths.groups import one_hot
+from cgrjax.maths.similarity import as_blocks, block_rows, cosines_among, products_with
 from cgrjax.runtime import cache_compilations, progress
 from cgrjax.sequences import Codes
 
@@ -38,7 +31,9 @@ COUNT_ROWS = 64
 class GenomeLibrary:
     def __init__(self, arrays: Arrays) -> None:
         vectors = arrays["vectors"]
-        self.arrays, self.blocks, self.lengths = arrays, as_blocks([vectors]), _lengths(vectors)
+        self.arrays = arrays
+        self.blocks = as_blocks([vectors])
+        self.lengths = _lengths(vectors)
         # Only a library that has just been fitted has these, and can hide references.
         self.cosines: Floats = np.empty((0, 0))
         self.inverse: Floats = np.empty((0, 0))
@@ -73,12 +68,12 @@ class GenomeLibrary:
         scores -= self._corrections(groups, groups)
         return join_matches(
             self._summarise(np.where(groups[rows, None] == groups, 0, self.cosines[rows]), scores[rows])
-            for rows in slices(len(groups), BLOCK_ROWS)
+            for rows in slices(len(groups), block_rows())
         )
 
     def _compare(self, sequences: Sequence[Codes]) -> Iterator[tuple[slice, Floats]]:
         """Some of the rows at a time, and their cosines [rows, references]."""
-        for rows in progress("Matching", slices(len(sequences), BLOCK_ROWS), unit=" chunks"):
+        for rows in progress("Matching", slices(len(sequences), block_rows()), unit=" chunks"):
             queries = _vectors(sequences[rows])
             products = products_with(as_blocks([queries])[0], self.blocks)[0, : len(queries), : len(self.lengths)]
             yield rows, products / np.outer(_lengths(queries), self.lengths)
@@ -100,18 +95,27 @@ class GenomeLibrary:
         best = leading_classes(scores)
         shares = np.take_along_axis(as_shares(scores), best, axis=1)
         similarities = np.zeros_like(shares)
-        relatives = np.full((len(best), 1 + NUM_RIVALS), -1)
+        relatives = np.full((len(best), 2), -1)
         if "classes" in self.arrays:  # models of format 1 lack them, and need neither
             classes = self.arrays["classes"]
-            closest = np.full(scores.shape, -1)
-            for members in list_groups(classes):
-                closest[:, classes[members[0]]] = members[cosines[:, members].argmax(axis=1)]
+            closest = _closest_members(cosines, classes, scores.shape[1])
             references = np.take_along_axis(closest, best, axis=1)
             similarities = np.where(references >= 0, np.take_along_axis(cosines, references, axis=1), 0)
             nearest = np.where(cosines.max(axis=1) > 0, cosines.argmax(axis=1), -1)
             relatives = choose_relatives(nearest, np.where(similarities > 0, references, -1), classes, shares)
         weights = np.take_along_axis(scores, best, axis=1)
         return Matches(best, shares, weights, similarities, cosines.max(axis=1), relatives)
+
+
+def _closest_members(cosines: Floats, classes: Ints, num_classes: int) -> Ints:
+    """[n, num_classes]: the reference of each class with the highest of cosines [n, references], or -1."""
+    order = np.argsort(classes, kind="stable")
+    present, starts, sizes = np.unique(classes[order], return_index=True, return_counts=True)
+    cosines = cosines[:, order]
+    highest = np.maximum.reduceat(cosines, starts, axis=1).repeat(sizes, axis=1)
+    closest = np.full((len(cosines), num_classes), -1)
+    closest[:, present] = np.maximum.reduceat(np.where(cosines == highest, order, -1), starts, axis=1)
+    return closest
 
 
 def _invert(cosines: Floats) -> Floats:
@@ -130,7 +134,7 @@ def _lengths(vectors: NDArray[np.int8]) -> Floats:
 def _vectors(sequences: Sequence[Codes]) -> NDArray[np.int8]:
     def of(chunk: Sequence[Codes]) -> Array:
         peptides = map_sequences(peptide_counts, chunk, span=PEPTIDE_SPAN)
-        words = map_sequences(spaced_counts, chunk, pattern=PATTERN, span=len(PATTERN))
+        words = word_counts(chunk, PATTERN)
         return map_rows(_join_views, pad_rows(peptides, COUNT_ROWS), pad_rows(words, COUNT_ROWS))
 
     cache_compilations()

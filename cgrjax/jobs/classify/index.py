@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.kernels import compile_loop
+from cgrjax.align.kernels import compile_loop, inlined, inner, kernel
 from cgrjax.align.words import spell_into, spell_words
 from cgrjax.arrays import Ints, slices
 from cgrjax.jobs.classify.matches import NUM_CANDIDATES
@@ -117,7 +117,7 @@ def build_index(texts: Texts) -> Index:
     return index
 
 
-@compile_loop
+@inlined
 def _spell(texts: Texts, reference: int, buffer: Array) -> Array:
     letters = texts.letters[texts.starts[reference] : texts.ends[reference]]
     if letters.itemsize == 1:
@@ -127,22 +127,24 @@ def _spell(texts: Texts, reference: int, buffer: Array) -> Array:
     return buffer[0][: len(letters)]
 
 
-@compile_loop
+@inlined
 def _numbers_of(index: Index, reference: int, buffer: Array, spelled: Array) -> Array:
     """Those of a reference's words, in order."""
     if len(index.numbers):
         start = index.texts.starts[reference]
         return index.numbers[start : start + index.num_words[reference]]
-    words, ids = _spell(index.texts, reference, buffer), index.ids
+    words = _spell(index.texts, reference, buffer)
+    ids = index.ids
     for place in range(len(words)):
         spelled[place] = ids[np.uint64(words[place])]
     return spelled[: len(words)]
 
 
-@compile_loop
+@inner
 def _name_words(index: Index, reference: int, num_ids: int, buffer: Array) -> int:
     """Number the words that are new, and keep the reference's numbers if there is room."""
-    words, ids = _spell(index.texts, reference, buffer), index.ids
+    words = _spell(index.texts, reference, buffer)
+    ids = index.ids
     index.num_words[reference] = len(words)
     kept = index.numbers[index.texts.starts[reference] :]
     for place in range(len(words)):
@@ -155,7 +157,7 @@ def _name_words(index: Index, reference: int, num_ids: int, buffer: Array) -> in
     return num_ids
 
 
-@compile_loop
+@kernel
 def _add_steps(
     index: Index,
     first: int,
@@ -193,7 +195,7 @@ def find_sole_groups(index: Index, groups: Ints) -> Array:
     return sole_groups
 
 
-@compile_loop
+@kernel
 def _fill_sole_groups(steps: Array, step_ends: Array, groups: Array, sole_groups: Array) -> None:
     for number in range(len(sole_groups)):
         reference = -1
@@ -250,7 +252,7 @@ def search(
     return found, shared
 
 
-@compile_loop
+@kernel
 def _search(
     index: Index,
     queries: Array,
@@ -282,20 +284,24 @@ def _search(
         shared[query, -1, -1] = own_weight
 
 
-@compile_loop
+@inner
 def _score(index: Index, words: Array, scratch: Scratch) -> int:
     """Add up the query's rarest words in each reference. Returns how many references hold any."""
-    weights, steps, ends = index.weights, index.steps, index.step_ends
+    weights = index.weights
+    steps = index.steps
+    ends = index.step_ends
     scores, scored = scratch.scores, scratch.scored
     # A weight is the log of a rarity, so its whole part sorts the words well enough.
-    num_words, num_entries = scratch.levels[0], scratch.levels[1]
+    num_words = scratch.levels[0]
+    num_entries = scratch.levels[1]
     for level in range(len(num_words)):
         num_words[level] = num_entries[level] = 0
     for number in words:
         num_words[int(weights[number])] += 1
         num_entries[int(weights[number])] += ends[number + 1] - ends[number]
     level = len(num_words) - 1
-    words_wanted, entries_wanted = MIN_SEARCH_WORDS, SEARCH_BUDGET
+    words_wanted = MIN_SEARCH_WORDS
+    entries_wanted = SEARCH_BUDGET
     while level and (num_words[level] < words_wanted or num_entries[level] < entries_wanted):
         words_wanted -= num_words[level]
         entries_wanted -= num_entries[level]
@@ -321,7 +327,7 @@ def _score(index: Index, words: Array, scratch: Scratch) -> int:
     return count
 
 
-@compile_loop
+@inner
 def _shortlist(scratch: Scratch, num_scored: int, hidden: int, groups: Array, found: Array) -> None:
     """Fill `found` with the references that score highest, and of equals the first."""
     scores, best = scratch.scores, scratch.best
@@ -342,7 +348,7 @@ def _shortlist(scratch: Scratch, num_scored: int, hidden: int, groups: Array, fo
                 place -= 1
 
 
-@compile_loop
+@inner
 def _mark(index: Index, words: Array, found: Array, span: int, scratch: Scratch) -> int:
     """Give each word a bit for each reference that holds it, and list the words in `seen`. Returns their number.
 
@@ -372,7 +378,7 @@ def _mark(index: Index, words: Array, found: Array, span: int, scratch: Scratch)
     return count
 
 
-@compile_loop
+@inner
 def _covered(words: Array, masks: Array, span: int) -> tuple[int, int]:
     """The stretch of a reference from its first to its last exact match with the query, widened to `span` words."""
     start = end = -1
@@ -393,10 +399,12 @@ def _covered(words: Array, masks: Array, span: int) -> tuple[int, int]:
     return start, start + length
 
 
-@partial(compile_loop, fastmath=True)
+@partial(compile_loop, fastmath=True, _nrt=False)  # a kernel whose sums may be reordered
 def _pair(weights: Array, num_seen: int, scratch: Scratch, shared: Array) -> None:
     """The weight that each two sequences share. Words with equal bits are added up first."""
-    masks, totals, sums = scratch.masks, scratch.totals, scratch.sums
+    masks = scratch.masks
+    totals = scratch.totals
+    sums = scratch.sums
     patterns = scratch.seen  # each overwrites a word that is done with
     num_patterns = 0
     for number in scratch.seen[:num_seen]:

@@ -28,7 +28,7 @@ from cgrjax.jobs.classify.references import (
     find_copies,
     read_references,
 )
-from cgrjax.jobs.classify.relatives import Collection
+from cgrjax.jobs.classify.relatives import ReferenceSet
 from cgrjax.jobs.classify.report import classify_page
 from cgrjax.jobs.classify.result import Evaluation, answered_classes, score_answers, score_folds
 from cgrjax.jobs.classify.validation import cross_validate, draw_folds
@@ -58,7 +58,7 @@ def train(
 
     Args:
         inputs: files, folders, or {id: letters}.
-        labels: a table or {id: label}.
+        labels: a table, a list, {id: label}, or `Labels(labels_from="header")`. A label may be a whole lineage.
         method: a method's name, or its settings from `cgrjax.configs.classify`.
         lineage: the table's columns of higher ranks, lowest first; by default, those that are named after a rank.
         per_file: treat each file as one genome in several contigs.
@@ -71,7 +71,8 @@ def train(
     check_seed(seed)
     run = Run("train", out, force=force, method=config, lineage=lineage, per_file=per_file, seed=seed)
     references = read_references(inputs, labels, lineage, per_file=per_file)
-    sequences, taxonomy = references.sequences, references.taxonomy
+    sequences = references.sequences
+    taxonomy = references.taxonomy
     run.read_metadata(metadata, sequences.ids)
     run.has_read(sequences.files, labels)
     classes = references.classes
@@ -79,15 +80,15 @@ def train(
     classifier, held_out, kept = fit(references.codes, classes, copies, taxonomy.taxa, config, seed)
     unlabelled = [row for row, note in enumerate(references.notes) if note == NO_LABEL]
     verdicts = Verdicts.join([held_out, classifier.judge([sequences.codes[row] for row in unlabelled])])
-    collection = _collect(references, kept, markers="bases" in classifier.library.arrays)
+    known = _collect(references, kept, markers="bases" in classifier.library.arrays)
     settings = {"method": config.name, "config": asdict(config), "ranks": taxonomy.ranks, "lineages": taxonomy.lineages}
-    model = Model("train", settings | {"references": collection.ids}, classifier.to_arrays() | collection.to_arrays())
+    model = Model("train", settings | {"references": known.ids}, classifier.to_arrays() | known.to_arrays())
     del classifier  # its index is the largest thing in memory
 
     notes = ["" if note == NO_LABEL else note for note in references.notes]
     for place in np.flatnonzero(count_subgroups(classes, copies)[classes] == 1).tolist():
         notes[references.rows[place]] = ALONE
-    assignments = _assign(sequences, notes, references.rows + unlabelled, verdicts, collection, taxonomy, config)[0]
+    assignments = _assign(sequences, notes, references.rows + unlabelled, verdicts, known, taxonomy, config)[0]
     result = replace(_evaluate(assignments, give_answers(held_out, taxonomy, config), references, copies), model=model)
     run.lap("train")
     if run.out:
@@ -109,23 +110,21 @@ def place(model: Model, inputs: Inputs, *, per_file: bool) -> tuple[Assignments,
     rows = [row for row, note in enumerate(notes) if not note]
     queries = [sequences.codes[row] for row in rows]
     verdicts = classifier.judge(queries)
-    collection = Collection.of_model(model)
-    if collection:
-        mosaics = collection.find_mosaics(queries, verdicts)
-        verdicts = collection.doubt_mosaics(verdicts, mosaics, taxonomy.taxa)
+    known = ReferenceSet.of_model(model)
+    if known:
+        mosaics = known.find_mosaics(queries, verdicts)
+        verdicts = known.lower_confidence(verdicts, mosaics, taxonomy.taxa)
         for query, mosaic in mosaics.items():
-            names = {
-                own: f"{collection.ids[own]} in {taxonomy.labels[collection.classes[own]]}" for own in mosaic.parents
-            }
+            names = {own: f"{known.ids[own]} in {taxonomy.labels[known.classes[own]]}" for own in mosaic.parents}
             notes[rows[query]] = mosaic.note(names)
-    result, answers = _assign(sequences, notes, rows, verdicts, collection, taxonomy, config)
+    result, answers = _assign(sequences, notes, rows, verdicts, known, taxonomy, config)
     return replace(result, tables=lineage_tables(sequences.ids, rows, answers, taxonomy)), sequences.files
 
 
-def _collect(references: References, rows: Ints, *, markers: bool) -> Collection:
+def _collect(references: References, rows: Ints, *, markers: bool) -> ReferenceSet:
     ids = [references.sequences.ids[references.rows[row]] for row in rows.tolist()]
     codes = [references.codes[row] for row in rows.tolist()]
-    return Collection(ids, codes, references.classes[rows], markers, np.ones(len(rows)))
+    return ReferenceSet(ids, codes, references.classes[rows], markers, np.ones(len(rows)))
 
 
 def _assign(
@@ -133,7 +132,7 @@ def _assign(
     notes: list[str],
     rows: list[int],
     verdicts: Verdicts,
-    collection: Collection | None,
+    known: ReferenceSet | None,
     taxonomy: Taxonomy,
     config: ClassifyMethod,
 ) -> tuple[Assignments, Answers]:
@@ -141,14 +140,14 @@ def _assign(
     answers = give_answers(verdicts, taxonomy, config)
     nearest = np.full(len(sequences), -1)
     nearest[rows] = verdicts.relatives[:, 0]
-    relatives = collection.nearest(sequences.codes, nearest) if collection else Relatives.none(len(sequences))
+    relatives = known.nearest(sequences.codes, nearest) if known else Relatives.none(len(sequences))
     result = as_assignments(sequences.ids, notes, rows, answers, taxonomy, config.certain)
     return replace(result, relatives=relatives), answers
 
 
 def _evaluate(assignments: Assignments, held_out: Answers, references: References, copies: Ints) -> Evaluation:
     scores, tables = score_answers(held_out, references.classes, references.taxonomy)
-    return Evaluation(**vars(assignments) | {"scores": scores, "tables": tables}, num_copies=count_copies(copies))
+    return replace(Evaluation(**vars(assignments)), scores=scores, tables=tables, num_copies=count_copies(copies))
 
 
 def crossval(
@@ -217,11 +216,12 @@ def split(references: References, copies: Ints, num_folds: int, seed: int, ident
 def _validate(
     references: References, copies: Ints, kind: str, folds: Ints, config: ClassifyMethod, seed: int
 ) -> Evaluation:
-    classes, taxonomy = references.classes, references.taxonomy
+    classes = references.classes
+    taxonomy = references.taxonomy
     verdicts, compared = cross_validate(references.codes, classes, copies, taxonomy.taxa, folds, config, seed)
     sequences = references.sequences
-    collection = _collect(references, np.arange(len(classes)), markers=are_markers(references.codes))
-    assignments, answers = _assign(sequences, references.notes, references.rows, verdicts, collection, taxonomy, config)
+    known = _collect(references, np.arange(len(classes)), markers=are_markers(references.codes))
+    assignments, answers = _assign(sequences, references.notes, references.rows, verdicts, known, taxonomy, config)
     result = _evaluate(assignments, answers, references, copies)
     compared = {config.name: answered_classes(answers, classes, taxonomy), **compared}
     result.tables["metrics"] = Table.of(

@@ -52,7 +52,8 @@ class Learner:
         held_out: Matches,
     ) -> tuple["Learner", Matches]:
         """The learner, and each reference's match by the member that has seen neither it nor its copies."""
-        recipe, folds = recipe_of(config), make_folds(classes, DEFAULT_FOLDS, copies)
+        recipe = recipe_of(config)
+        folds = make_folds(classes, DEFAULT_FOLDS, copies)
         features = recipe.fit_features(sequences, config, seed)
         points = recipe.describe(features, sequences, config)
         # A lone reference, or group of copies, cannot be held out.
@@ -70,7 +71,8 @@ class Learner:
 
         `found` holds the library's matches, which tell how near the references are.
         """
-        members, parts = np.append(self.folds, -1)[left_out], []
+        members = np.append(self.folds, -1)[left_out]
+        parts = []
         for rows in slices(len(sequences), CHUNK_ROWS):
             points = recipe_of(self.config).describe(self.features, sequences[rows], self.config)
             scores = self._score(points, members[rows])
@@ -81,7 +83,8 @@ class Learner:
         return found.with_shares(scipy.special.softmax(self.sharpness * scores, axis=1))
 
     def _score(self, points: Floats, members: Ints) -> Floats:
-        recipe, scores = recipe_of(self.config), np.empty((len(points), self.num_classes), np.float32)
+        recipe = recipe_of(self.config)
+        scores = np.empty((len(points), self.num_classes), np.float32)
         for member in np.unique(members):
             rows = members == member
             scores[rows] = recipe.score(self.members[member], points[rows], self.num_classes, self.config)

@@ -74,7 +74,8 @@ class MarkerLibrary:
 
     def _pieces(self) -> tuple[Texts, Ints]:
         """The pieces of the references, and the reference [pieces] of each."""
-        bases, bounds = self.arrays["bases"], self.arrays["ends"]
+        bases = self.arrays["bases"]
+        bounds = self.arrays["ends"]
         pieces = [[(start, end)] for start, end in pairwise(bounds.tolist())]
         for row in np.flatnonzero(np.diff(bounds) > self.piece):
             places = spell_words(bases[bounds[row] : bounds[row + 1]], K)[1] // 2 + bounds[row]
@@ -97,7 +98,8 @@ class MarkerLibrary:
         shorter = np.minimum(own[:, :-1], own[:, -1:])
         longer = np.maximum(own[:, :-1], own[:, -1:])
         stretch = np.take_along_axis(np.sqrt(longer / shorter), weights.argmax(axis=1)[:, None], axis=1)
-        classes, shares = self.arrays["classes"], as_shares(weights)
+        classes = self.arrays["classes"]
+        shares = as_shares(weights)
         references = np.where(found >= 0, self.owners[found], -1)
         # Of references that share as much with the query, the nearest is the one that the regression favours.
         closest = (shared[:, -1, :-1] + 1e-2 * shares).argmax(axis=1)

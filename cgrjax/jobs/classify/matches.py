@@ -8,8 +8,8 @@ import numpy as np
 from cgrjax.arrays import Floats, Ints
 
 NUM_CANDIDATES = 15
-NUM_RIVALS = 3
-LEAST_RIVAL_SHARE = 0.08
+LEAST_RIVAL_SHARE = 0.15
+"""The lesser parent of a recombinant has about as much of the regression as it has of the sequence."""
 
 
 class Hidden(NamedTuple):
@@ -33,7 +33,7 @@ class Matches(NamedTuple):
     nearest: Floats
     """[n]: the similarity to the nearest of all references."""
     relatives: Ints
-    """[n, 1 + NUM_RIVALS]: that reference, and one of each other class that explains a part of the query; or -1."""
+    """[n, 2]: that reference, and the best of another class that explains a part of the query; -1 for none."""
 
     def take(self, rows: Ints | slice) -> "Matches":
         return Matches._make(values[rows] for values in self)
@@ -68,13 +68,10 @@ def choose_relatives(nearest: Ints, references: Ints, classes: Ints, shares: Flo
     """
     rows = np.arange(len(nearest))
     groups = classes[references]
-    totals = np.where(references >= 0, group_totals(shares, groups) + 1e-3 * shares, 0)
-    chosen = [nearest]
-    for _ in range(NUM_RIVALS):
-        totals[groups == classes[chosen[-1], None]] = 0
-        best = totals.argmax(axis=1)
-        chosen.append(np.where(totals[rows, best] >= LEAST_RIVAL_SHARE, references[rows, best], -1))
-    return np.column_stack(chosen)
+    others = (references >= 0) & (groups != classes[nearest, None])
+    totals = np.where(others, group_totals(shares, groups) + 1e-3 * shares, 0)
+    best = totals.argmax(axis=1)
+    return np.column_stack([nearest, np.where(totals[rows, best] >= LEAST_RIVAL_SHARE, references[rows, best], -1)])
 
 
 def join_matches(parts: Iterable[Matches]) -> Matches:

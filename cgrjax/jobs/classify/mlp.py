@@ -17,8 +17,7 @@ from cgrjax.ensemble.networks import DropoutMLP, Heads
 from cgrjax.ensemble.trainer import apply_members, member_seeds, train
 from cgrjax.errors import DataError
 from cgrjax.features.augment import frequencies
-from cgrjax.features.batching import map_sequences
-from cgrjax.features.words import kmer_counts
+from cgrjax.features.counting import word_counts
 from cgrjax.maths.devices import pad_rows
 from cgrjax.sequences import Codes
 
@@ -70,7 +69,7 @@ def score(member: Arrays, points: Floats, num_classes: int, config: Mlp) -> Floa
 
 
 def _frequencies(sequences: Sequence[Codes], k: int) -> Floats:
-    return frequencies(map_sequences(kmer_counts, sequences, k=k, span=k).astype(np.float32))
+    return frequencies(word_counts(sequences, "1" * k).astype(np.float32))
 
 
 def _draw_views(key: Array, data: tuple[Array, Array], settings: Settings, step: Array) -> Views:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgrjax.align.mosaics import LONGEST, Mosaic, find_mosaic
-from cgrjax.align.relatives import BLOCK, compare, estimate_identity
-from cgrjax.arrays import Arrays, Ints
+from cgrjax.align.mosaics import Mosaic, judge_recombinants
+from cgrjax.align.relatives import estimate_identity
+from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.io.model import Model, part_of, to_arrays
 from cgrjax.jobs.classify.confidence import Verdicts
 from cgrjax.results import Relatives
@@ -21,14 +21,14 @@ STRETCH = 512
 FEWEST_STRETCHES = 8
 
 
-class Collection(NamedTuple):
+class ReferenceSet(NamedTuple):
     """The references that verdicts refer to."""
 
     ids: Sequence[str]
     codes: Sequence[Codes]
     classes: Ints
     markers: bool
-    kept_shares: np.ndarray
+    kept_shares: Floats
     """[references]: the share of each that `codes` hold."""
 
     def to_arrays(self) -> Arrays:
@@ -42,7 +42,7 @@ class Collection(NamedTuple):
         return to_arrays(references={"bases": np.concatenate(samples), "ends": ends, "shares": np.diff(ends) / lengths})
 
     @classmethod
-    def of_model(cls, model: Model) -> "Collection | None":
+    def of_model(cls, model: Model) -> "ReferenceSet | None":
         """None for an older model, which does not know its references by name."""
         if "references" not in model.settings:
             return None
@@ -66,7 +66,8 @@ class Collection(NamedTuple):
             from cgrjax.align.pairs import compare_pairs  # genomes need no Numba
 
             aligned = compare_pairs(queries, self.codes, whole, references[whole])
-            found.identity[whole], found.coverage[whole] = aligned.identity, aligned.query_coverage
+            found.identity[whole] = aligned.identity
+            found.coverage[whole] = aligned.query_coverage
         else:
             found.estimated[:] = True
             found.identity[whole], found.coverage[whole] = estimate_identity(*pairs(whole))
@@ -84,37 +85,21 @@ class Collection(NamedTuple):
         """Among the queries that two classes explain, those that follow one and then the other."""
         relatives = verdicts.relatives
         usable = (relatives >= 0) & (self.kept_shares[relatives] == 1)
-        suspects = np.flatnonzero(verdicts.familiar & usable[:, 0] & usable[:, 1:].any(axis=1))
+        suspects = np.flatnonzero(verdicts.familiar & usable.all(axis=1))
         if not len(suspects):
             return {}
-        candidates = np.where(usable, relatives, relatives[:, :1])[suspects]
-        found = judge_recombinants([queries[row] for row in suspects], self.codes, self.classes, candidates)
+        found = judge_recombinants(
+            [queries[row] for row in suspects.tolist()], self.codes, self.classes, relatives[suspects]
+        )
         return {int(suspects[place]): mosaic for place, mosaic in found.items()}
 
-    def doubt_mosaics(self, verdicts: Verdicts, mosaics: dict[int, Mosaic], taxa: Ints) -> Verdicts:
-        """Lower the confidence at the ranks where the two parents differ."""
+    def lower_confidence(self, verdicts: Verdicts, mosaics: dict[int, Mosaic], taxa: Ints) -> Verdicts:
+        """That of each mosaic, at the ranks where its two parents differ."""
         confidence = verdicts.confidence.copy()
         for row, mosaic in mosaics.items():
             first, second = taxa[self.classes[list(mosaic.parents)]]
             confidence[row, first != second] *= mosaic.lower(1)
         return verdicts._replace(confidence=confidence)
-
-
-def judge_recombinants(
-    queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints, candidates: Ints
-) -> dict[int, Mosaic]:
-    found = {}
-    for row, (query, own) in enumerate(zip(queries, map(np.unique, candidates), strict=True)):
-        if len(query) > LONGEST or PAD in query:
-            continue
-        ends = np.arange(BLOCK, len(query) + 1, BLOCK)
-        differences = np.empty((len(own), len(ends)))
-        for rows, (differs, _, aligned, _) in compare([query] * len(own), [parents[parent] for parent in own]):
-            counts, known = (np.bitwise_count(x.view(np.uint64))[:, : len(ends)] for x in (differs & aligned, aligned))
-            differences[rows] = np.where(known, counts, np.nan)
-        if mosaic := find_mosaic(differences, ends, groups[own]):
-            found[row] = mosaic._replace(parents=tuple(own[list(mosaic.parents)].tolist()), length=len(query))
-    return found
 
 
 def _sample(codes: Codes, room: int) -> Codes:

@@ -68,8 +68,11 @@ def score_folds(classes: Ints, answers: Ints, folds: Ints) -> dict[str, float]:
         return np.bincount(values[values >= 0], minlength=num_classes)
 
     for fold in np.unique(folds):
-        truth, said = classes[folds == fold], answers[folds == fold]
-        hits, actual, claimed = tally(truth[truth == said]), tally(truth), tally(said)
+        truth = classes[folds == fold]
+        said = answers[folds == fold]
+        hits = tally(truth[truth == said])
+        actual = tally(truth)
+        claimed = tally(said)
         weights = tally(classes[folds != fold]) * (actual > 0)
         parts = [
             hits / np.maximum(claimed, 1),

@@ -33,7 +33,8 @@ def cross_validate(
     """Each sequence's verdict from the other folds; and on Fourier features, the six classifiers' answers [n]."""
     parts, compared = [], []
     for fold in progress("Folds", np.unique(folds), unit=" folds"):
-        train, test = list(compress(sequences, folds != fold)), list(compress(sequences, folds == fold))
+        train = list(compress(sequences, folds != fold))
+        test = list(compress(sequences, folds == fold))
         known, own_classes = np.unique(classes[folds != fold], return_inverse=True)
         classifier, _, kept = fit(train, own_classes, copies[folds != fold], taxa[known], config, seed)
         verdicts = classifier.judge(test).with_references(np.flatnonzero(folds != fold)[kept])
@@ -53,7 +54,8 @@ def guess_in_folds(sequences: Sequence[Codes], classes: Ints, folds: Ints, seed:
     order = np.argsort(content_keys(sequences, classes, seed), kind="stable")
     guesses = np.empty(len(classes), np.intp)
     for fold in np.unique(folds):
-        train, test = order[folds[order] != fold], np.flatnonzero(folds == fold)
+        train = order[folds[order] != fold]
+        test = np.flatnonzero(folds == fold)
         library, _ = fit_library([sequences[row] for row in train], classes[train], Signature())
         guesses[test] = library.match([sequences[row] for row in test.tolist()]).winners()
     return guesses

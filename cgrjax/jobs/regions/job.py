@@ -59,7 +59,7 @@ def regions(
     check_seed(seed)
     require(folds >= 2, f"--folds must be at least 2, not {folds}")
     run = Run("regions", out, force=force, regions=settings, folds=folds, per_file=per_file, seed=seed)
-    references = read_references(inputs, labels, (), per_file=per_file)
+    references = read_references(inputs, labels, None, per_file=per_file)
     run.read_metadata(metadata, references.sequences.ids)
     run.has_read(references.sequences.files, labels)
     cache_compilations()
@@ -79,7 +79,8 @@ def regions(
     )
     tables["positions"] = Table.of(_list_positions(references, layout))
     run.lap("rank")
-    ids, pictures = [references.sequences.ids[row] for row in compress(references.rows, complete)], {}
+    ids = [references.sequences.ids[row] for row in compress(references.rows, complete)]
+    pictures = {}
     for number in np.argsort(-np.bincount(classes), kind="stable")[: settings.pictures]:
         rows = np.flatnonzero(classes == number)[:MAX_FRAMES].tolist()
         drawn = windows.spectrograms([without_padding(codes[row]) for row in rows])
@@ -147,7 +148,8 @@ def _compare(
 
 def _list_positions(references: References, layout: Layout) -> list[Row]:
     """A row for each region of each input, counted along the strand that was given; or one row with the reason."""
-    places, rows = {row: place for place, row in enumerate(references.rows)}, []
+    places = {row: place for place, row in enumerate(references.rows)}
+    rows = []
     for row, name in enumerate(references.sequences.ids):
         blank = dict.fromkeys(("sequence_id", "region", "start", "end", "strand", "note"), "") | {"sequence_id": name}
         if row not in places:

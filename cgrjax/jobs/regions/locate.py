@@ -123,7 +123,8 @@ def _against_the_rest(sequences: Sequence[Codes]) -> np.ndarray:
     def words(codes: Codes) -> Ints:
         return np.convolve(codes & 3, 4 ** np.arange(STRAND_WORD), "valid")
 
-    holders, flipped = np.zeros(4**STRAND_WORD, np.int32), np.zeros(len(sequences), bool)
+    holders = np.zeros(4**STRAND_WORD, np.int32)
+    flipped = np.zeros(len(sequences), bool)
     # They enter one by one, or a class that is reversed as a whole would keep itself so.
     for round_number in range(STRAND_ROUNDS):
         before = flipped.copy()
@@ -144,7 +145,8 @@ def _between_primers(sequences: Sequence[Codes]) -> Ints:
     mismatches = _SITE_LENGTHS - matches
     fair = mismatches <= MAX_MISMATCHES * _SITE_LENGTHS
     good = mismatches <= MAX_MISMATCHES * _SITE_LENGTHS / 2
-    starts, ends = (places + _SITE_LENGTHS)[:, ::2], places[:, 1::2]
+    starts = (places + _SITE_LENGTHS)[:, ::2]
+    ends = places[:, 1::2]
     lengths = np.array([len(codes) for codes in sequences])[:, None]
     choices = [
         (starts, ends, fair[:, ::2] & fair[:, 1::2], LONGEST),

@@ -33,8 +33,10 @@ def best_substrings(sequences: Sequence[Codes], classes: Ints, length: int) -> l
     rows = np.repeat(np.arange(len(sequences)), [len(own) for own, _ in found])
     _, numbers, holders = np.unique(hashes, return_inverse=True, return_counts=True)
     _, first, inside = np.unique(classes[rows] * len(hashes) + numbers, return_index=True, return_counts=True)
-    first, inside = first[inside > 1], inside[inside > 1]
-    labels, holders = classes[rows[first]], holders[numbers[first]]
+    first = first[inside > 1]
+    inside = inside[inside > 1]
+    labels = classes[rows[first]]
+    holders = holders[numbers[first]]
     f1 = 2 * inside / (np.bincount(classes)[labels] + holders)
     order = np.lexsort((-f1, labels))
     best = order[np.unique(labels[order], return_index=True)[1]]
@@ -47,10 +49,12 @@ def _hash_substrings(
     codes: Codes, length: int, kept: np.uint64, powers: list[np.ndarray]
 ) -> tuple[NDArray[np.uint64], Ints]:
     """The distinct polynomial hashes, up to `kept`, of the unambiguous substrings; and where each first starts."""
-    hashes, starts = [np.empty(0, np.uint64)], [np.empty(0, np.intp)]
+    hashes = [np.empty(0, np.uint64)]
+    starts = [np.empty(0, np.intp)]
     for start in range(0, len(codes) - length + 1, _PIECE):
         piece = np.append(np.uint8(PAD), codes[start : start + _PIECE + length - 1])
-        sums, unclear = np.cumsum((piece + 1) * powers[0][: len(piece)]), np.cumsum(piece > 3)
+        sums = np.cumsum((piece + 1) * powers[0][: len(piece)])
+        unclear = np.cumsum(piece > 3)
         own = (sums[length:] - sums[:-length]) * powers[1][: len(piece) - length]
         places = np.flatnonzero((own <= kept) & (unclear[length:] == unclear[:-length]))
         hashes.append(own[places])

@@ -47,7 +47,8 @@ def mean_posteriors(sequences: Sequence[Codes], bounds: Ints, mixture: Mixture) 
 
 def classify_by_posteriors(sequences: Sequence[Codes], bounds: Ints, classes: Ints, folds: Ints, seed: int) -> Ints:
     """Each sequence's class [regions + 1, n] by a linear SVM on its mean posteriors, fitted on the other folds."""
-    answers, rng = np.empty((bounds.shape[1] + 1, len(classes)), np.intp), np.random.default_rng(seed)
+    answers = np.empty((bounds.shape[1] + 1, len(classes)), np.intp)
+    rng = np.random.default_rng(seed)
     for train in (folds != fold for fold in np.unique(folds)):
         mixture = fit_background(list(compress(sequences, train)), FINE, seed)
         for region, points in enumerate(mean_posteriors(sequences, bounds, mixture).swapaxes(0, 1)):
