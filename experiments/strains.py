@@ -1,6 +1,7 @@
 """The measurements of docs/strains.md.
 
-python experiments/strains.py accuracy DATA SET... [--published | --sweep]
+python experiments/strains.py accuracy DATA SET...     the default method, on each set and on draws from it
+python experiments/strains.py methods DATA SET... [--sweep]     beside the published routes, or other size weights
 python experiments/strains.py thresholds DATA SET     the published routes' two cleaning thresholds
 python experiments/strains.py recombinants DATA SET...
 python experiments/strains.py minimap2 DATA SET       the same columns, and the time; needs SET.ref.fasta
@@ -31,6 +32,7 @@ from cgrjax.runtime import count_cores
 
 DRAWS = 5
 COPIES = 500
+KINDS = ("60 % of rows", "70 % of labels", "skewed sizes")
 SIZE_WEIGHTS = {f"{weight}": Adaptive(weight) for weight in (0, 0.3, 0.4, 0.5, 0.6, 0.7, 1)}
 OUTBREAKS = {
     "5 strains of 80": Outbreak(),
@@ -91,7 +93,7 @@ def cases(data: Path, names: list[str], *, simulated: bool) -> Iterator[tuple[st
     for name in names:
         whole, rng = load_alignment(data, name), np.random.default_rng(0)
         yield name, [whole]
-        for kind in ("60 % of rows", "70 % of labels", "skewed sizes"):
+        for kind in KINDS:
             yield f"{name}, {kind}", [draw(rng, whole, kind) for _ in range(DRAWS)]
         yield f"{name}, {COPIES} near copies", [with_near_copies(rng, whole) for _ in range(DRAWS)]
     for name, outbreak in OUTBREAKS.items() if simulated else ():
@@ -100,18 +102,28 @@ def cases(data: Path, names: list[str], *, simulated: bool) -> Iterator[tuple[st
 
 
 def accuracy(args: argparse.Namespace) -> None:
-    methods: dict[str, StrainMethod] = dict(SIZE_WEIGHTS) if args.sweep else {"adaptive": Adaptive()}
-    if args.published:
-        methods |= {"spectral": Spectral(), "isomap": Isomap()}
+    def row(name: str) -> list[object]:
+        draws = [labelled for _, labelled in cases(args.data, [name], simulated=False)]
+        accuracies = [np.mean([score(one, Adaptive())[0] for one in labelled]) for labelled in draws]
+        whole = draws[0][0]
+        _, ami, found = score(whole, Adaptive(), counted=False)
+        return [name, len(whole[0]), *accuracies, ami, f"{found} of {len(set(whole[1].values()))}"]
+
+    header = ["Set", "Rows", "Whole", *KINDS, f"{COPIES} near copies", "No count: AMI", "No count: strains"]
+    print_table(header, map(row, args.sets))
+
+
+def methods(args: argparse.Namespace) -> None:
+    compared = SIZE_WEIGHTS if args.sweep else {"adaptive": Adaptive(), "spectral": Spectral(), "isomap": Isomap()}
 
     def row(name: str, draws: list[Labelled]) -> list[object]:
-        accuracies = [np.mean([score(labelled, method)[0] for labelled in draws]) for method in methods.values()]
+        accuracies = [np.mean([score(labelled, method)[0] for labelled in draws]) for method in compared.values()]
         _, ami, found = np.mean([score(labelled, Adaptive(), counted=False) for labelled in draws], axis=0)
         true = np.mean([len(set(labels.values())) for _, labels in draws])
         return [name, *accuracies, ami, f"{found:g} of {true:g}"]
 
-    header = ["Alignment", *methods, "No count: AMI", "No count: strains"]
-    print_table(header, (row(*case) for case in cases(args.data, args.sets, simulated=args.published)))
+    header = ["Alignment", *compared, "No count: AMI", "No count: strains"]
+    print_table(header, (row(*case) for case in cases(args.data, args.sets, simulated=True)))
 
 
 def thresholds(args: argparse.Namespace) -> None:
@@ -229,14 +241,13 @@ def speed(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    tasks = {task.__name__: task for task in (accuracy, thresholds, recombinants, speed)} | {
+    tasks = {task.__name__: task for task in (accuracy, methods, thresholds, recombinants, speed)} | {
         "minimap2": beside_minimap2
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("sets", nargs="*")
-    parser.add_argument("--published", action="store_true", help="add the published routes, and simulated outbreaks")
     parser.add_argument("--sweep", action="store_true", help="compare values of --size-weight")
     parser.add_argument("--rows", type=int, nargs="+", default=[5000, 50_000])
     parser.add_argument("--routes", nargs="*", default=["spectral", "isomap"])

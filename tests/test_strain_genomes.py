@@ -109,6 +109,12 @@ def test_an_alignment_with_an_unlike_stretch_is_left_alone(outbreak):
     assert cgrjax.strains(rows).alignment is None
 
 
+def test_gaps_that_an_aligner_has_set_are_kept(outbreak):
+    rows = {name: row[:500] + "--" + row[500:] for name, row in outbreak[0].items()}
+    row = outbreak[0]["genome4"]
+    assert cgrjax.strains(rows | {"genome4": row[:700] + "--" + row[700:]}).alignment is None
+
+
 def test_an_insertion_of_a_strain_is_named_and_kept(outbreak):
     rows, strains = outbreak
     base = next(letter for letter in "ACGT" if all(letter not in row[999:1001] for row in rows.values()))

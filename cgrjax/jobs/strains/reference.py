@@ -22,6 +22,7 @@ from cgrjax.io.sequences import encode_dna
 from cgrjax.jobs.strains.alignment import (
     GAP,
     MISSING,
+    UNRELATED,
     Alignment,
     Planes,
     blocks,
@@ -145,6 +146,8 @@ def find_shifted(alignment: Alignment, guide: Codes) -> NDArray[np.bool_]:
     """[rows]: whether a row is out of step with the guide [columns].
 
     It is out of step if 64 columns look unrelated, and hold a word that the guide has elsewhere, on either strand.
+    A row with gaps between its bases has been aligned, and a multiple alignment knows better than a pair where
+    repeats belong. So such a row must also look unrelated as a whole.
     """
     found = np.zeros(len(alignment), bool)
     guide_planes = pack(guide)
@@ -161,7 +164,9 @@ def find_shifted(alignment: Alignment, guide: Codes) -> NDArray[np.bool_]:
         words, whole = _as_words(planes[odd_rows, :, odd_places, None])
         in_place = words == _as_words(guide_planes.T[odd_places, :, None])[0]
         known = np.searchsorted(guide_words, words, "right") > np.searchsorted(guide_words, words)
-        found[rows[odd_rows[(known & whole & ~in_place).any(axis=1)]]] = True
+        unrelated = differing.sum(axis=1) > UNRELATED * compared.sum(axis=1)
+        for place in set(odd_rows[(known & whole & ~in_place).any(axis=1)].tolist()):
+            found[rows[place]] = unrelated[place] or "-" not in decode_row(alignment.row(rows[place])).strip("N-")
     return found
 
 
