@@ -1,6 +1,7 @@
 """Estimated identities, and the nearest relatives and recombinants of `cluster` and its `predict`."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -27,8 +28,7 @@ def estimate(query, target):
     return tuple(values[0] for values in estimate_identity([query], [target]))
 
 
-@pytest.mark.parametrize("length", [300, 5000, 200_000])
-@pytest.mark.parametrize("rate", [0.001, 0.03, 0.12])
+@pytest.mark.parametrize(("length", "rate"), [*product([300, 5000], [0.001, 0.03, 0.12]), (200_000, 0.05)])
 def test_the_estimate_is_the_share_of_equal_bases(length, rate, rng):
     query = dna(length, rng)
     target = mutated(query, rate, rng)

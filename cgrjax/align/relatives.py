@@ -9,6 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints, in_threads, slices
@@ -36,6 +37,8 @@ BLOCK = 8
 COMPLEMENT = np.uint64(0x0303030303030303)
 ANCHOR_SHARE, SHORT_ANCHOR_SHARE, SHORT = 1 / 8, 1 / 3, 1024
 """The share of the words that may anchor a query; and of those of a short one, which has few."""
+LONG_STEP = 37
+"""A target past `LONG` gives a word at every so many bases."""
 MAX_SHIFT, MAX_GAP = 48, 600
 """Neighbouring anchors are linked if no longer indel, and no more bases, lie between them."""
 MOST_DIFFERENCES = 4
@@ -70,7 +73,7 @@ def estimate_identity(queries: Sequence[Codes], targets: Sequence[Codes]) -> tup
 
     def estimate(part: slice) -> None:
         pairs = enumerate(zip(queries[part], targets[part], strict=True), part.start)
-        unequal = np.array([row for row, (query, target) in pairs if query.tobytes() != target.tobytes()], np.intp)
+        unequal = np.array([row for row, (query, target) in pairs if not _equal(query, target)], np.intp)
         samples = [_sample(queries[row]) for row in unequal]
         for rows, (differs, _, aligned, deleted) in compare(samples, [targets[row] for row in unequal]):
             bases = _count(aligned).sum(axis=1, dtype=np.intp)
@@ -92,9 +95,7 @@ def compare(queries: Sequence[Codes], targets: Sequence[Codes]) -> Iterator[tupl
     sizes = np.array([max(len(query), len(target)) for query, target in zip(queries, targets, strict=True)])
     for rows in batches(sizes):
         query_rows, target_rows = _as_rows([queries[row] for row in rows]), _as_rows([targets[row] for row in rows])
-        share = SHORT_ANCHOR_SHARE if sizes[rows[0]] <= SHORT else ANCHOR_SHARE
-        anchors = _find_anchors(query_rows, target_rows, _count_quartets(sizes[rows[0]]), share)
-        yield rows, _follow_anchors(query_rows, target_rows, anchors)
+        yield rows, _follow_anchors(query_rows, target_rows, _find_anchors(query_rows, target_rows, sizes[rows[0]]))
 
 
 def parts_of(sequences: Sequence[Codes], times: int = 1) -> list[slice]:
@@ -103,13 +104,17 @@ def parts_of(sequences: Sequence[Codes], times: int = 1) -> list[slice]:
 
 
 def batches(sizes: Ints) -> Iterator[Ints]:
-    """Rows of like size, about `BATCH_BASES` at a time. None reaches across `SHORT` or `LONG`."""
+    """Rows of like size, about `BATCH_BASES` at a time. A `LONG` row comes alone, and `SHORT` ones apart."""
     order = np.argsort(-sizes, kind="stable")
-    for rows in np.split(order, [np.sum(sizes > LONG), np.sum(sizes > SHORT)]):
+    for rows in np.split(order, [np.sum(sizes > SHORT)]):
         while len(rows):
-            room = max(BATCH_BASES // (sizes[rows[0]] + MARGIN), 1)
+            room = 1 if sizes[rows[0]] > LONG else BATCH_BASES // (sizes[rows[0]] + MARGIN)
             yield rows[:room]
             rows = rows[room:]
+
+
+def _equal(first: Codes, second: Codes) -> bool:
+    return len(first) == len(second) and first.tobytes() == second.tobytes()
 
 
 def _sample(codes: Codes) -> Codes:
@@ -131,6 +136,10 @@ def _count_quartets(length: float) -> int:
     return 4 if length > LONG else 3
 
 
+def _span(num_quartets: int) -> int:
+    return QUARTET_STEP * num_quartets - 1
+
+
 class _Words(NamedTuple):
     """Words in the order of their places. A word and its reverse complement are one."""
 
@@ -141,7 +150,7 @@ class _Words(NamedTuple):
 
 
 def _sample_words(text: Codes, num_quartets: int, share: float) -> _Words:
-    """About this share of the unambiguous words; their letters decide which.
+    """About this share of the unambiguous words in a text [length], or in its columns; their letters decide which.
 
     A word skips every third base, where coding DNA changes fastest. The choice takes only operations on bytes,
     which are cheap, and words are spelled only where they were chosen.
@@ -154,7 +163,7 @@ def _sample_words(text: Codes, num_quartets: int, share: float) -> _Words:
 
     offsets, weights = QUARTET_STEP * np.arange(num_quartets), QUARTET_WEIGHTS[:num_quartets]
     count = len(forward) - offsets[-1]
-    lots, letters = np.zeros((2, count), np.uint8)
+    lots, letters = np.zeros((2, count, *text.shape[1:]), np.uint8)
     for offset, weight, mirrored_weight in zip(offsets, weights, weights[::-1], strict=True):
         lots += forward[offset : offset + count] * weight + backward[offset : offset + count] * mirrored_weight
         letters |= highest[offset : offset + count]
@@ -185,13 +194,22 @@ class _Anchors(NamedTuple):
         return links
 
 
-def _find_anchors(queries: Codes, targets: Codes, num_quartets: int, share: float) -> _Anchors:
+def _find_anchors(queries: Codes, targets: Codes, longest: int) -> _Anchors:
     """Sorting the words of both brings those together that a pair shares."""
+    num_quartets = _count_quartets(longest)
+    span = _span(num_quartets)
+    if longest > LONG:
+        # Reading all of a genome would take most of the time. So all words of the query meet a few of the target.
+        windows = sliding_window_view(targets.ravel(), span)[::LONG_STEP]
+        few = _sample_words(np.ascontiguousarray(windows.T), num_quartets, 1)
+        sides = _sample_words(queries.ravel(), num_quartets, 1), few._replace(places=LONG_STEP * few.places)
+    else:
+        share = SHORT_ANCHOR_SHARE if longest <= SHORT else ANCHOR_SHARE
+        sides = _sample_words(queries.ravel(), num_quartets, share), _sample_words(targets.ravel(), num_quartets, share)
     widths = queries.shape[1], targets.shape[1]
     place_bits = max(widths).bit_length() + 2
     keys = []
-    for side, text in enumerate((queries, targets)):
-        places, words, flipped = _sample_words(text.ravel(), num_quartets, share)
+    for side, (places, words, flipped) in enumerate(sides):
         rows = places // widths[side]
         low = (side << place_bits - 1) + 2 * (places - rows * widths[side]) + flipped
         keys.append(((rows << 32) + words << place_bits) + low)
@@ -202,7 +220,6 @@ def _find_anchors(queries: Codes, targets: Codes, num_quartets: int, share: floa
 
     mask = (1 << place_bits - 2) - 1
     rows, own_places, other_places = own >> 32 + place_bits, own >> 1 & mask, other >> 1 & mask
-    span = QUARTET_STEP * num_quartets - 1
     diagonals = np.where((own ^ other) & 1, 2 * widths[1] - span - other_places, other_places) - own_places
     by_block = np.full(queries.size // BLOCK, -1)
     by_block[(rows * widths[0] + own_places) // BLOCK] = np.arange(len(rows))
@@ -216,23 +233,24 @@ def _find_anchors(queries: Codes, targets: Codes, num_quartets: int, share: floa
 
 def _follow_anchors(queries: Codes, targets: Codes, anchors: _Anchors) -> Comparison:
     count, width = queries.shape
-    mirrored = (targets.view(np.uint64)[:, ::-1] ^ COMPLEMENT).byteswap().view(np.uint8)
-    strands = np.hstack([targets, mirrored])
-    target_blocks: Flags = np.ndarray(strands.size - BLOCK + 1, np.uint64, strands, strides=1)
-    padding = targets.shape[1] - BLOCK
+    target_blocks: Flags = np.ndarray(targets.size - BLOCK + 1, np.uint64, targets, strides=1)
+    both_strands, last = 2 * targets.shape[1], targets.shape[1] - BLOCK
 
     def compare_at(blocks: Ints, own: Flags, starts: Ints) -> tuple[Flags, Flags]:
         """Which bases of these blocks agree, and which were compared, if their rows lie at `starts` in the targets."""
         rows = blocks // (width // BLOCK)
-        places = starts + BLOCK * blocks - rows * width
-        inside = (places - rows * strands.shape[1]).view(np.uint64) <= strands.shape[1] - BLOCK
-        others = target_blocks[np.where(inside, places, padding)]
+        places = starts + BLOCK * blocks - rows * (width + both_strands)
+        flipped = np.flatnonzero(places > last)
+        places[flipped] = both_strands - BLOCK - places[flipped]
+        # A negative place is a huge one without its sign, so any outside the row lead to its padding.
+        others = target_blocks[np.minimum(places.view(np.uint64), last).view(np.intp) + rows * targets.shape[1]]
+        others[flipped] = others[flipped].byteswap() ^ COMPLEMENT
         clean = ((own | others).view(np.uint8) < 4).view(np.uint64)
         return clean & (own.view(np.uint8) == others.view(np.uint8)).view(np.uint64), clean
 
     # The blocks between two anchors are a run. Anchors that change nothing are passed over.
     nowhere = [-width - BLOCK]
-    starts = np.concatenate([nowhere, anchors.rows * strands.shape[1] + anchors.diagonals, nowhere])
+    starts = np.concatenate([nowhere, anchors.rows * both_strands + anchors.diagonals, nowhere])
     links = anchors.links()
     needed = np.flatnonzero((starts[:-2] != starts[2:]) | (starts[:-2] != starts[1:-1]) | ~(links[:-1] & links[1:]))
     runs = np.diff(np.concatenate([[0], anchors.blocks[needed], [queries.size // BLOCK]]))
@@ -292,13 +310,10 @@ class Sketches:
         """For each sampled word in order, its sequence and its bucket."""
         padding = np.full(MARGIN, PAD, np.uint8)
         text = np.concatenate([part for codes in sequences for part in (codes, padding)])
-        sampled = [
-            _sample_words(
-                text[start : start + BATCH_BASES + QUARTET_STEP * self.num_quartets - 2], self.num_quartets, self.share
-            )
-            for start in range(0, len(text) - MARGIN + 1, BATCH_BASES)
-        ]
-        places = np.concatenate([some.places + batch * BATCH_BASES for batch, some in enumerate(sampled)])
+        reach = BATCH_BASES + _span(self.num_quartets) - 1
+        starts = range(0, len(text) - MARGIN + 1, BATCH_BASES)
+        sampled = [_sample_words(text[start : start + reach], self.num_quartets, self.share) for start in starts]
+        places = np.concatenate([start + some.places for start, some in zip(starts, sampled, strict=True)])
         words = np.concatenate([some.words for some in sampled]) * SCRAMBLE
         words ^= words >> 15
         # `_sample_words` counts in 256ths, which is too coarse for a genome.

@@ -23,7 +23,7 @@ from cgrjax.sequences import Codes, merge_repeats
 
 Answers = TypeVar("Answers", bound=Assignments)
 
-SAVED_BASES = 1 << 26
+SAVED_BASES = 1 << 25
 SURE = 0.9
 """With this confidence, a sequence's relative is sought in its own cluster alone."""
 SEARCH_PAIRS, FEWEST_SEARCHED, MOST_SEARCHED = 1 << 25, 256, 2048
@@ -72,9 +72,10 @@ class References:
     """Those that a recombinant is compared with."""
 
     def added_to(self, model: Model) -> Model:
+        """A byte holds a base of the first half and one of the second."""
         text = np.concatenate([*self.codes, np.zeros(sum(map(len, self.codes)) % 2, np.uint8)])
         arrays = {
-            "reference_bases": text[::2] * np.uint8(16) + text[1::2],
+            "reference_bases": text[: len(text) // 2] * np.uint8(16) + text[len(text) // 2 :],
             "reference_ends": np.cumsum([len(codes) for codes in self.codes]),
             "reference_clusters": self.clusters,
             "reference_parents": self.parents,
@@ -84,9 +85,7 @@ class References:
     @classmethod
     def from_model(cls, model: Model) -> "References":
         pairs = model.arrays["reference_bases"]
-        text = np.empty(2 * len(pairs), np.uint8)
-        text[::2] = pairs >> 4
-        text[1::2] = pairs & 15
+        text = np.append(pairs >> 4, pairs & 15)
         codes = np.split(text, model.arrays["reference_ends"])[:-1]
         clusters, parents = model.arrays["reference_clusters"], model.arrays["reference_parents"]
         return cls(model.settings["references"], codes, clusters, parents)
@@ -167,7 +166,8 @@ def _nearest_in_collection(collection: Collection, clusters: Ints, confidence: F
     if count == 1:
         return np.full(1, -1)
     if count == len(collection.sampled):
-        cosines = collection.sample.cosines - 2 * np.eye(count, dtype=np.float32)
+        cosines = collection.sample.cosines.copy()
+        np.fill_diagonal(cosines, -np.inf)
         return collection.sampled[cosines.argmax(axis=1)][np.argsort(collection.sampled)]
     most = int(np.clip(SEARCH_PAIRS // count, FEWEST_SEARCHED, MOST_SEARCHED))
     scopes = np.where((confidence >= SURE) & (np.bincount(clusters)[clusters] > 1), clusters, 0)
