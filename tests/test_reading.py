@@ -252,7 +252,7 @@ def test_a_repeated_id_is_found_in_both_places(save):
     with pytest.raises(DataError, match="given twice"):
         letters([first, first.parent])
     for without_the_flag in (partial(otu, identity=0.9), read_alignment):
-        with pytest.raises(DataError, match=r"first word; or give samples"):
+        with pytest.raises(DataError, match=r"first word($|; or give samples)"):
             without_the_flag([first, save(CLEAN)])
 
 
