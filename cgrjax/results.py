@@ -81,11 +81,12 @@ class Relatives(NamedTuple):
 
     def columns(self) -> dict[str, list[Any]]:
         found = np.isfinite(self.identity)
+        sources = np.array(["", "alignment", "estimate"], object)  # a million rows share these three
         return {
             "nearest": self.ids,
             "identity": as_cells(self.identity),
             "coverage": as_cells(self.coverage),
-            "identity_from": np.where(found, np.where(self.estimated, "estimate", "alignment"), "").tolist(),
+            "identity_from": sources[found * (1 + self.estimated)].tolist(),
         }
 
 

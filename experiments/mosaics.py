@@ -1,23 +1,25 @@
 """Recombinants, chimeras and nearest relatives: how many are found, how many wrongly, and how exact the identity is.
 
-python experiments/mosaics.py DATA {recombinants,false-alarms,chimeras,identity}
+python experiments/mosaics.py DATA {recombinants,false-alarms,chimeras,identity,time}
 """
 
 import argparse
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from common import load_set, print_table, select
+from common import load_set, measure, print_table, select
 
 import cgrjax
 from cgrjax.align.mosaics import choose_parents, find_chimeras, find_recombinants
 from cgrjax.align.pairs import compare_pairs
 from cgrjax.align.relatives import estimate_identity
+from cgrjax.io.text import write_fasta
 from cgrjax.results import Assignments
 from cgrjax.sequences import Codes, Sequences, decode, encode, merge_repeats
 
@@ -30,6 +32,22 @@ REAL_SETS = (
     *("fish_family", "insects", "mammals", "coi_cowries", "its_yeast", "rrna16s", "plastid_genes"),
 )
 IDENTITY_SETS = "hbv", "hiv1", "btv_seg2", "phage_coli", "fish_family", "insects", "coi_cowries", "rrna16s", "its_yeast"
+STOPWATCH = """
+import pathlib, sys, time
+from cgrjax.cli.main import main
+from cgrjax.jobs.cluster import job
+
+def timed(step):
+    def run(*arguments):
+        start = time.perf_counter()
+        result = step(*arguments)
+        pathlib.Path(sys.argv[1]).write_text(str(time.perf_counter() - start))
+        return result
+    return run
+
+job.describe_relatives, job.place_relatives = timed(job.describe_relatives), timed(job.place_relatives)
+sys.exit(main(sys.argv[2:]))
+"""
 BANDS = (0.95, 1), (0.9, 0.95), (0.8, 0.9), (0.7, 0.8)
 
 
@@ -180,10 +198,31 @@ def identities(data: Path) -> Iterator[list[object]]:
         yield [f"`{name}`", *cells]
 
 
+def added_time(data: Path, names: list[str]) -> Iterator[list[object]]:
+    """What the relatives add to a whole process, in per cent. `predict` places half of a set with the other's model."""
+
+    def added(*command: object) -> float:
+        with tempfile.NamedTemporaryFile("r") as spent:
+            seconds = measure(sys.executable, "-c", STOPWATCH, spent.name, *command, "--force").seconds
+            return 100 * (own := float(spent.read())) / (seconds - own)
+
+    for name in names:
+        sequences = load_set(data, name)[0]
+        records = list(zip(sequences.ids, map(decode, sequences.codes), strict=True))
+        with tempfile.TemporaryDirectory() as folder:
+            whole, known, new, model = (Path(folder, file) for file in ("all.fa", "known.fa", "new.fa", "model"))
+            for path, some in (whole, records), (known, records[::2]), (new, records[1::2]):
+                write_fasta(path, some)
+            added("cluster", known, "--out", model)
+            out = Path(folder, "out")
+            yield [f"`{name}`", added("cluster", whole, "--out", out), added("predict", model, new, "--out", out)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("what", choices=["recombinants", "false-alarms", "chimeras", "identity"])
+    parser.add_argument("what", choices=["recombinants", "false-alarms", "chimeras", "identity", "time"])
+    parser.add_argument("--sets", nargs="+", default=["rabies", "hbv", "vertebrates", "rrna16s"], help="to time")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     if arguments.what == "recombinants":
@@ -191,6 +230,8 @@ def main() -> None:
         print_table(header, recombinants(arguments.data, arguments.seed))
     elif arguments.what == "false-alarms":
         print_table(["Set", "Records", "Noted"], false_alarms(arguments.data))
+    elif arguments.what == "time":
+        print_table(["Set", "`cluster`", "`predict`"], added_time(arguments.data, arguments.sets), 0)
     elif arguments.what == "identity":
         print_table(
             ["Set", *(f"{100 * low:.0f}-{100 * high:.0f} %" for low, high in BANDS)], identities(arguments.data)

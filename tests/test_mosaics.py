@@ -7,7 +7,6 @@ from cgrjax.align.mosaics import (
     _best_parts,
     find_chimeras,
     find_in_alignment,
-    find_mosaic,
     find_recombinants,
     judge_recombinants,
 )
@@ -38,19 +37,14 @@ def spliced(parents, first, second, *breakpoints):
 
 
 def unaligned(rows, parents):
-    return find_recombinants(list(rows), list(parents), np.arange(len(parents)))
-
-
-def from_differences(rows, parents):
-    verdicts = [find_mosaic(np.where((row < 4) & (parents < 4), row != parents, np.nan)) for row in rows]
-    return {row: mosaic for row, mosaic in enumerate(verdicts) if mosaic}
+    return find_recombinants(list(rows), list(parents))
 
 
 def from_candidates(rows, parents):
     return judge_recombinants(list(rows), list(parents), np.arange(4), np.tile([3, 0, 1, 2, 3], (len(rows), 1)))
 
 
-ROUTES = [find_in_alignment, unaligned, from_differences, from_candidates]
+ROUTES = [find_in_alignment, unaligned, from_candidates]
 
 
 @pytest.mark.parametrize("find", ROUTES)
@@ -102,7 +96,7 @@ def test_parents_may_lie_on_the_other_strand_and_start_elsewhere(parents, rng):
 
 def test_parents_of_one_group_and_genomes_in_contigs_are_passed_over(parents):
     query = spliced(parents, 0, 1, 1500)
-    assert find_recombinants([query], list(parents), np.array([0, 0, 1, 2])) == {}
+    assert judge_recombinants([query], list(parents), np.array([0, 0, 1, 2]), np.arange(4)[None]) == {}
     assert unaligned([join_contigs([query[:1500], query[1500:]]), query[:0], query[:20]], parents) == {}
 
 

@@ -1,6 +1,6 @@
 """Mosaics: sequences whose parts have different nearest relatives. These are recombinants, and chimeric reads.
 
-Each `find_` function chooses a few candidate parents for a query, and sees where the query differs from them: in the
+Each entry chooses a few candidate parents for a query, and sees where the query differs from them: in the
 columns of an alignment, or along shared words. From there on, all go through `_judge`.
 """
 
@@ -24,8 +24,8 @@ LONGEST = 500_000
 NUM_PARENTS = 128, 512
 """The fewest and the most that `choose_parents` samples."""
 NUM_RIVALS = 2
-FEWEST_WORDS = 6
-"""A genome is looked at closely if a rival leads by so many of the sampled words."""
+FEWEST_WORDS, SCREEN_SHARE = 6, 0.75
+"""A genome is looked at closely if a rival leads by so many words, which suggest this share of the least strength."""
 CHIMERA_SKEW = 2
 """A chimera arises after the first cycle of PCR at the earliest, so its parents are this many times as abundant."""
 MOST_CHIMERA_PARENTS = 2048
@@ -113,30 +113,12 @@ class _Evidence(NamedTuple):
     """[n]"""
 
 
-def find_mosaic(
-    differences: Floats, positions: Ints | None = None, groups: Ints | None = None, rule: Rule = RECOMBINANT
-) -> Mosaic | None:
-    """From one query's differences [P, sites] from P parents, which are NaN where they are unknown.
-
-    A site is a base or a stretch, which ends at `positions` [sites]. The two parents are of different `groups` [P].
-    """
-    ends = np.arange(1, differences.shape[1] + 1) if positions is None else positions
-    parents = np.arange(len(differences))
-    evidence = _Evidence(
-        np.nan_to_num(differences)[None], np.isfinite(differences)[None], parents[None], ends, ends[-1:]
-    )
-    return _judge(np.zeros(1, np.intp), evidence, parents if groups is None else groups, rule).get(0)
-
-
-def find_in_alignment(
-    rows: Codes, parents: Codes, groups: Ints | None = None, positions: Ints | None = None
-) -> dict[int, Mosaic]:
-    """The recombinants among rows [n, columns], of parents [P, columns] from different `groups` [P].
+def find_in_alignment(rows: Codes, parents: Codes, positions: Ints | None = None) -> dict[int, Mosaic]:
+    """The recombinants among rows [n, columns], of parents [P, columns].
 
     Columns that never vary may be left out, if `positions` [columns] number those that are given.
     """
     positions = np.arange(1, rows.shape[1] + 1) if positions is None else positions
-    groups = np.arange(len(parents)) if groups is None else groups
     telling = np.flatnonzero(np.where(parents < 4, parents, 0).max(axis=0, initial=0) > parents.min(axis=0, initial=4))
     if len(telling) < 2 * RECOMBINANT.least:
         return {}
@@ -147,7 +129,7 @@ def find_in_alignment(
         agreeing = [
             _one_hot(rows[part].take(c, axis=1)) @ bases for c, bases in zip(windows, parent_bases, strict=True)
         ]
-        candidates, leads = _choose_candidates(np.stack(agreeing, axis=1).astype(np.int32), groups)
+        candidates, leads = _choose_candidates(np.stack(agreeing, axis=1).astype(np.int32))
         suspects = np.flatnonzero(leads >= RECOMBINANT.least / 2)
         for some in slices(len(suspects), max(BATCH_BASES // rows.shape[1], 1)):
             chosen = suspects[some]
@@ -155,7 +137,7 @@ def find_in_alignment(
             known = (queries < 4) & (others < 4)
             lengths = np.full(len(chosen), positions[-1])
             evidence = _Evidence(known & (queries != others), known, candidates[chosen], positions, lengths)
-            found |= _judge(part.start + chosen, evidence, groups, RECOMBINANT)
+            found |= _judge(part.start + chosen, evidence, evidence.candidates, RECOMBINANT)
     return found
 
 
@@ -164,31 +146,30 @@ def _one_hot(rows: Codes) -> Floats:
 
 
 def find_recombinants(
-    queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints | None = None, selves: Ints | None = None
+    queries: Sequence[Codes], parents: Sequence[Codes], selves: Ints | None = None
 ) -> dict[int, Mosaic]:
-    """The recombinants among unaligned queries, of parents from different `groups` [P].
+    """The recombinants among unaligned queries.
 
     `selves` [n] gives the parent that each query is itself, or -1. Genomes in several contigs are passed over.
     """
     rows = _in_one_piece(queries)
-    groups = np.arange(len(parents)) if groups is None else groups
-    if not len(rows) or len(set(groups.tolist())) < 2:
+    if not len(rows) or len(parents) < 2:
         return {}
     own = np.full(len(queries), -1) if selves is None else selves
 
     def allowed(some: Ints) -> Bools:
         return own[some, None] != np.arange(len(parents))
 
-    suspects, candidates = _screen(queries, rows, Sketches(parents), groups, allowed, RECOMBINANT)
-    return _examine(queries, suspects, candidates, parents, groups, RECOMBINANT)
+    suspects, candidates = _screen(queries, rows, Sketches(parents), allowed, RECOMBINANT)
+    return _examine(queries, suspects, candidates, candidates, parents, RECOMBINANT)
 
 
 def judge_recombinants(
     queries: Sequence[Codes], parents: Sequence[Codes], groups: Ints, candidates: Ints
 ) -> dict[int, Mosaic]:
-    """As `find_recombinants`, where each query's candidates [n, c] are known. No other parent is touched."""
+    """As `find_recombinants`, where each query's candidates [n, c] are known. Its parents differ in `groups` [P]."""
     rows = _in_one_piece(queries)
-    return _examine(queries, rows, candidates[rows], parents, groups, RECOMBINANT)
+    return _examine(queries, rows, candidates[rows], groups[candidates[rows]], parents, RECOMBINANT)
 
 
 def choose_parents(sequences: Sequence[Codes], groups: Ints) -> Ints:
@@ -207,14 +188,14 @@ def _in_one_piece(sequences: Sequence[Codes]) -> Ints:
     return np.flatnonzero([len(codes) <= LONGEST and PAD not in codes.tobytes() for codes in sequences])
 
 
-def find_chimeras(sequences: Sequence[Codes], sizes: Ints, rule: Rule = CHIMERA) -> dict[int, Mosaic]:
+def find_chimeras(sequences: Sequence[Codes], sizes: Ints) -> dict[int, Mosaic]:
     """The chimeras among distinct reads, which occur `sizes` [n] times. No chimera is taken for a parent."""
     order = np.argsort(-sizes, kind="stable")
     pool = order[sizes[order] >= CHIMERA_SKEW * sizes[order[-1:]]][:MOST_CHIMERA_PARENTS]
     if len(pool) < 2:
         return {}
     parents, parent_sizes = [sequences[row] for row in pool], sizes[pool]
-    sketches, groups = Sketches(parents), np.arange(len(pool))
+    sketches = Sketches(parents)
 
     def allowed(some: Ints) -> Bools:
         return CHIMERA_SKEW * sizes[some, None] <= parent_sizes
@@ -223,32 +204,28 @@ def find_chimeras(sequences: Sequence[Codes], sizes: Ints, rule: Rule = CHIMERA)
     while len(order):
         # None of these can be a parent of another, so all of their possible parents have been judged.
         rows, order = np.split(order, [max(int(np.sum(CHIMERA_SKEW * sizes[order] > sizes[order[0]])), 1)])
-        suspects, candidates = _screen(sequences, rows, sketches, groups, allowed, rule)
-        found |= _examine(sequences, suspects, candidates, parents, groups, rule)
+        suspects, candidates = _screen(sequences, rows, sketches, allowed, CHIMERA)
+        found |= _examine(sequences, suspects, candidates, candidates, parents, CHIMERA)
         parent_sizes[np.isin(pool, list(found))] = 0
     return {row: mosaic._replace(parents=tuple(pool[list(mosaic.parents)].tolist())) for row, mosaic in found.items()}
 
 
 def _screen(
-    sequences: Sequence[Codes], rows: Ints, sketches: Sketches, groups: Ints, allowed: Allowed, rule: Rule
+    sequences: Sequence[Codes], rows: Ints, sketches: Sketches, allowed: Allowed, rule: Rule
 ) -> tuple[Ints, Ints]:
     """Those of the rows that shared words make suspects [n], and their candidate parents [n, c]."""
     queries = [sequences[row] for row in rows]
 
     def screen(some: Ints, shared: NDArray[np.uint8], words: Ints) -> tuple[Ints, Ints]:
         usable = allowed(some)
-        candidates, leads = _choose_candidates(shared * usable[:, None].astype(np.int16), groups)
+        candidates, leads = _choose_candidates(shared.astype(np.int16) * usable[:, None])
         candidates = np.where(np.take_along_axis(usable, candidates, 1), candidates, candidates[:, :1])
         if rule.end_to_end:
             return some[leads > 0], candidates[leads > 0]
+        lengths = np.array([len(sequences[row]) for row in some])
         shares = (np.take_along_axis(shared, candidates[:, None], 2) + 1.0) / (words[:, :, None] + 1)
-        bases = np.array([len(sequences[row]) / WINDOWS for row in some])
-        differences = (1 - shares ** (1 / (4 * sketches.num_quartets))) * bases[:, None, None]
-        differences = (differences + np.roll(differences, 1, axis=1)) / 2
-        rivals, partners = differences[:, :, 1::2], differences[:, :, 2::2]
-        for_rival = (partners - rule.ratio * rivals).clip(0).sum(axis=1)
-        for_partner = (rivals - rule.ratio * partners).clip(0).sum(axis=1)
-        likely = (leads >= FEWEST_WORDS) & (np.minimum(for_rival, for_partner).max(axis=1) >= 0.75 * rule.least)
+        rates = 1 - shares ** (1 / (4 * sketches.num_quartets))
+        likely = (leads >= FEWEST_WORDS) & (lengths * _rough_evidence(rates, rule) >= SCREEN_SHARE * rule.least)
         return some[likely], candidates[likely]
 
     def screen_part(part: slice) -> list[tuple[Ints, Ints]]:
@@ -260,17 +237,26 @@ def _screen(
     return np.concatenate(suspects), np.concatenate(candidates)
 
 
+def _rough_evidence(rates: Floats, rule: Rule) -> Floats:
+    """[n], for each base, from the rates [n, WINDOWS, c] at which queries differ from their candidates."""
+    rates = (rates + np.roll(rates, 1, axis=1)) / 2  # one window holds too few words
+    rivals, partners = rates[:, :, 1::2], rates[:, :, 2::2]
+    for_rival = (partners - rule.ratio * rivals).clip(0).mean(axis=1)
+    for_partner = (rivals - rule.ratio * partners).clip(0).mean(axis=1)
+    return np.minimum(for_rival, for_partner).max(axis=1)
+
+
 def _examine(
-    sequences: Sequence[Codes], rows: Ints, candidates: Ints, parents: Sequence[Codes], groups: Ints, rule: Rule
+    sequences: Sequence[Codes], rows: Ints, candidates: Ints, groups: Ints, parents: Sequence[Codes], rule: Rule
 ) -> dict[int, Mosaic]:
-    """The mosaics among the sequences at `rows` [n], of their candidates [n, c] among the parents."""
+    """The mosaics at `rows` [n], each of two of its candidates [n, c] that differ in `groups` [n, c]."""
 
     def examine(part: slice) -> dict[int, Mosaic]:
         found: dict[int, Mosaic] = {}
         for some in batches(np.array([len(sequences[row]) for row in rows[part]])):
             chosen = rows[part][some]
             evidence = _find_differences([sequences[row] for row in chosen], candidates[part][some], parents, rule)
-            found |= _judge(chosen, evidence, groups, rule)
+            found |= _judge(chosen, evidence, groups[part][some], rule)
         return found
 
     parts = in_threads("Examining mosaics", examine, parts_of([sequences[row] for row in rows], candidates.shape[1]))
@@ -293,7 +279,7 @@ def _find_differences(queries: Sequence[Codes], candidates: Ints, parents: Seque
     return _Evidence(differences[places], known[places] > 0, candidates, ends, lengths)
 
 
-def _choose_candidates(shared: NDArray[np.signedinteger], groups: Ints) -> tuple[Ints, Ints]:
+def _choose_candidates(shared: NDArray[np.signedinteger]) -> tuple[Ints, Ints]:
     """From what each window shares with each parent [n, WINDOWS, P]: candidates [n, c], and the best rival's lead [n].
 
     They are the best parent overall, and then in turn a rival that beats it in some windows, and its partner: the
@@ -302,12 +288,13 @@ def _choose_candidates(shared: NDArray[np.signedinteger], groups: Ints) -> tuple
     rows = np.arange(len(shared))
     best = shared.sum(axis=1, dtype=shared.dtype).argmax(axis=1)
     ahead = np.maximum(shared - shared[rows, :, best, None], 0)
-    leads = ahead.sum(axis=1, dtype=shared.dtype) * (groups != groups[best, None])
-    candidates, best_leads = [best], leads.max(axis=1)
+    leads = ahead.sum(axis=1, dtype=shared.dtype)
+    best_leads = leads.max(axis=1)
+    candidates = [best]
     for _ in range(NUM_RIVALS):
         rival = leads.argmax(axis=1)
         behind = ahead[rows, :, rival, None] == 0
-        others = groups != groups[rival, None]
+        others = np.arange(shared.shape[2]) != rival[:, None]
         candidates += [rival, ((shared * behind).sum(axis=1, dtype=shared.dtype) * others).argmax(axis=1)]
         leads *= others
     return np.column_stack(candidates), best_leads
@@ -344,7 +331,8 @@ class _Fit(NamedTuple):
 
 def _judge(rows: Ints, evidence: _Evidence, groups: Ints, rule: Rule) -> dict[int, Mosaic]:
     """The mosaics among n queries, by their `rows` [n]."""
-    fit, found = _fit_pairs(evidence, groups[evidence.candidates], rule), {}
+    fit = _fit_pairs(evidence, groups, rule)
+    found = {}
     for query in np.flatnonzero(fit.meets(rule)):
         telling = np.flatnonzero(fit.favours[query])
         sides = fit.favours[query, telling]

@@ -106,7 +106,7 @@ def parts_of(sequences: Sequence[Codes], times: int = 1) -> list[slice]:
 def batches(sizes: Ints) -> Iterator[Ints]:
     """Rows of like size, about `BATCH_BASES` at a time. A `LONG` row comes alone, and `SHORT` ones apart."""
     order = np.argsort(-sizes, kind="stable")
-    for rows in np.split(order, [np.sum(sizes > SHORT)]):
+    for rows in np.split(order, [np.count_nonzero(sizes > SHORT)]):
         while len(rows):
             room = 1 if sizes[rows[0]] > LONG else BATCH_BASES // (sizes[rows[0]] + MARGIN)
             yield rows[:room]
@@ -219,7 +219,8 @@ def _find_anchors(queries: Codes, targets: Codes, longest: int) -> _Anchors:
     own, other = ranked.take(firsts), ranked.take(firsts + 1)
 
     mask = (1 << place_bits - 2) - 1
-    rows, own_places, other_places = own >> 32 + place_bits, own >> 1 & mask, other >> 1 & mask
+    rows = (own >> 32 + place_bits).clip(0)  # the places of a huge chromosome push its words into the sign
+    own_places, other_places = own >> 1 & mask, other >> 1 & mask
     diagonals = np.where((own ^ other) & 1, 2 * widths[1] - span - other_places, other_places) - own_places
     by_block = np.full(queries.size // BLOCK, -1)
     by_block[(rows * widths[0] + own_places) // BLOCK] = np.arange(len(rows))

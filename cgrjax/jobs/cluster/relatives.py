@@ -23,7 +23,8 @@ from cgrjax.sequences import Codes, merge_repeats
 
 Answers = TypeVar("Answers", bound=Assignments)
 
-SAVED_BASES = 1 << 25
+SAVED_BASES, MOST_SAVED_BASES = 1 << 25, 1 << 28
+"""In a model; the second, where so many are needed for the parents and for one sequence of each cluster."""
 SURE = 0.9
 """With this confidence, a sequence's relative is sought in its own cluster alone."""
 SEARCH_PAIRS, FEWEST_SEARCHED, MOST_SEARCHED = 1 << 25, 256, 2048
@@ -76,7 +77,7 @@ class References:
         text = np.concatenate([*self.codes, np.zeros(sum(map(len, self.codes)) % 2, np.uint8)])
         arrays = {
             "reference_bases": text[: len(text) // 2] * np.uint8(16) + text[len(text) // 2 :],
-            "reference_ends": np.cumsum([len(codes) for codes in self.codes]),
+            "reference_ends": np.cumsum([len(codes) for codes in self.codes], dtype=np.int64),
             "reference_clusters": self.clusters,
             "reference_parents": self.parents,
         }
@@ -152,12 +153,13 @@ def _cluster_numbers(answers: Assignments) -> Ints:
 
 
 def _choose_saved(collection: Collection, clusters: Ints, parents: Ints) -> Ints:
-    """The parents, and then as many of the sampled sequences as fit; at least one of each cluster [d]."""
+    """The parents, and then as many of the sampled sequences as fit, from the clusters [d] in turn."""
     rows = np.append(parents, collection.sampled[~np.isin(collection.sampled, parents)])
     turns = rank_in_group(clusters[rows])
-    order = np.lexsort((turns, np.arange(len(rows)) >= len(parents)))
-    fits = np.cumsum([len(collection.distinct[row]) for row in rows[order]]) <= SAVED_BASES
-    return rows[order[fits | (turns[order] == 0) | (order < len(parents))]]
+    turns[: len(parents)] = 0
+    order = np.argsort(turns, kind="stable")
+    room = np.where(turns[order] == 0, MOST_SAVED_BASES, SAVED_BASES)
+    return rows[order[np.cumsum([len(collection.distinct[row]) for row in rows[order]]) <= room]]
 
 
 def _nearest_in_collection(collection: Collection, clusters: Ints, confidence: Floats) -> Ints:
@@ -182,7 +184,8 @@ def _search(queries: Sequence[Codes], scopes: Ints, references: Sequence[Codes],
     nearest = np.full(len(queries), -1)
     for rows in list_groups(scopes):
         scope = scopes[rows[0]]
-        searched = np.sort(np.flatnonzero(clusters == scope)[:most] if scope else take_turns(clusters, most))
+        members = np.flatnonzero(clusters == scope)[:most]
+        searched = members if scope and len(members) else np.sort(take_turns(clusters, most))
         if len(searched):
             selves = np.where(np.isin(rows, searched), np.searchsorted(searched, rows), -1)
             sketches = Sketches([references[row] for row in searched], fine=True)
@@ -194,7 +197,10 @@ def _search(queries: Sequence[Codes], scopes: Ints, references: Sequence[Codes],
 def _relatives(inputs: Inputs, nearest: Ints, ids: Sequence[str], references: Sequence[Codes]) -> Relatives:
     """For every input, from each distinct sequence's `nearest` [d] among the references, which have these ids."""
     places = np.flatnonzero(nearest >= 0)
-    queries, targets = [inputs.distinct[place] for place in places], [references[row] for row in nearest[places]]
+    queries, targets = (
+        [inputs.distinct[place] for place in places.tolist()],
+        [references[row] for row in nearest[places].tolist()],
+    )
     identity, coverage = np.full((2, len(nearest)), np.nan)
     identity[places], coverage[places] = estimate_identity(queries, targets)
     unrelated = np.isnan(identity)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.mosaics import Mosaic, find_chimeras
+from cgrjax.align.mosaics import find_chimeras
 from cgrjax.arrays import Ints
 from cgrjax.errors import DataError
 from cgrjax.io.barcodes import Barcodes
@@ -105,18 +105,9 @@ def _note_chimeras(barcodes: Barcodes, centroids: Ints, sizes: Ints, min_size: i
         for parent in mosaic.parents
     }
     return {
-        place: (_reversed(mosaic) if barcodes.flipped[centroids[place]] else mosaic).note(names, CHIMERA)
+        place: (mosaic.on_other_strand() if barcodes.flipped[centroids[place]] else mosaic).note(names, CHIMERA)
         for place, mosaic in mosaics.items()
     }
-
-
-def _reversed(mosaic: Mosaic) -> Mosaic:
-    """The same mosaic on the other strand."""
-    breakpoints = tuple(mosaic.length - position for position in reversed(mosaic.breakpoints))
-    first, second = mosaic.parents
-    return mosaic._replace(
-        parents=(second, first) if len(breakpoints) % 2 else (first, second), breakpoints=breakpoints
-    )
 
 
 def count_reads(barcodes: Barcodes, numbers: Ints) -> Study:
