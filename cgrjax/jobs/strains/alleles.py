@@ -14,7 +14,9 @@ from cgrjax.sequences import Codes
 States = NDArray[np.int8]
 """[rows, alleles]: 1 where the row carries the allele, 0 where it has another base, and -1 where it has none."""
 
-MIN_ALLELES, MAX_CELLS = 2048, 1 << 22
+MIN_ALLELES = 2048
+MAX_CELLS, MAX_SHARED_CELLS = 1 << 22, 1 << 24
+"""Rows times alleles. Shared ones get more room: the rarest of them are all that tells small strains apart."""
 SURPRISE = 0.002
 """The chance of a base that none of a strain's rows has."""
 PRIVATE_WEIGHT = 0.1
@@ -33,7 +35,9 @@ class Alleles(NamedTuple):
         minor[minor.argmax(axis=0), np.arange(minor.shape[1])] = 0
         columns, bases = np.nonzero(minor.T)
         carriers = minor[bases, columns]
-        kept = np.sort(np.argsort(-carriers, kind="stable")[: max(MIN_ALLELES, MAX_CELLS // counts[:, 0].sum())])
+        rows = int(counts[:, 0].sum())
+        most = max(MIN_ALLELES, MAX_CELLS // rows, min(MAX_SHARED_CELLS // rows, int((carriers > 1).sum())))
+        kept = np.sort(np.argsort(-carriers, kind="stable")[:most])
         weights = np.where(carriers[kept] > 1, 1, PRIVATE_WEIGHT)
         return cls(columns[kept], bases[kept].astype(np.uint8), weights.astype(np.float32))
 
