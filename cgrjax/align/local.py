@@ -20,6 +20,8 @@ TRIGGER = 24
 BRIEF_DROP = 25
 SETTLED = 48
 """The gain in score after which a path is trusted to be back on its diagonal."""
+LONGEST_VIRUS = 500_000
+"""Between longer genomes a gap is one column however long it is, as in the usual tools for their average identity."""
 MAX_COPIES = 32
 """The most places in the target that are tried for one word."""
 QUERY, TARGET = 0, 1
@@ -182,35 +184,50 @@ def _sort_downwards(values: NDArray, count: int) -> None:
 
 @inner
 def compare_with_indexed(packed: Packed, space: Workspace, query: int, target: int) -> tuple[int, int, int, int]:
-    """The matches and the columns, both summed over the two sequences; and the aligned bases of each.
+    """The matches, the columns, and the aligned bases of the query and of the target.
 
-    Each base counts once, in the best alignment that holds it.
+    Each base counts once, in the best alignment that holds it. A further copy of a repeat adds to the aligned bases of
+    its own sequence, but to no column.
     """
-    count = find_alignments(packed, space, query, target, np.int64(SETTLED))
-    text, runs, mirror = packed.text, space.runs, len(packed.text)
-    all_matches = columns = in_query = in_target = 0
-    for side in range(2):
-        origin, covered = packed.starts[target if side == TARGET else query], space.covered[side]
-        for rank in space.ranks[:count]:
-            alignment = rank & ((1 << RANK_BITS) - 1)
-            first, stop = space.bounds[alignment], space.bounds[alignment + 1]
-            for run in range(first, stop):
-                own, other, length = runs[run, side], runs[run, 1 - side], runs[run, 2]
-                # The gap before the run: bases that only this side has, and those that only the other has.
-                extra = own - runs[run - 1, side] - runs[run - 1, 2] if run > first else 0
-                lacking = other - runs[run - 1, 1 - side] - runs[run - 1, 2] if run > first else 0
-                gap = own - extra
-                if 2 * own > mirror:
-                    own, other, gap = mirror - own - length, mirror - other - length, mirror - own
-                matches, pairs = _claim(text, covered, origin, own, other, length)
-                unpaired = _claim(text, covered, origin, gap, gap, extra)[1]
-                all_matches += matches
-                columns += pairs + unpaired + (lacking if pairs else 0)
-                in_query += pairs + unpaired if side == QUERY else 0
-                in_target += pairs + unpaired if side == TARGET else 0
+    count = find_alignments(packed, space, query, target, SETTLED)
+    longest_gap = 1 if min(packed.lengths[query], packed.lengths[target]) > LONGEST_VIRUS else MAX_STEPS
+    matches = columns = in_query = in_target = 0
+    for rank in space.ranks[:count]:
+        alignment = rank & ((1 << RANK_BITS) - 1)
+        runs = space.runs[space.bounds[alignment] : space.bounds[alignment + 1]]
+        first = _claim_runs(packed.text, space.covered[QUERY], packed.starts[query], runs, QUERY, longest_gap)
+        second = _claim_runs(packed.text, space.covered[TARGET], packed.starts[target], runs, TARGET, longest_gap)
+        fewer = first if first[1] < second[1] else second
+        matches += fewer[0]
+        columns += fewer[1]
+        in_query += first[2]
+        in_target += second[2]
     for alignment in range(count):
         _mark(packed, space, query, target, alignment, False)
-    return all_matches, columns, in_query, in_target
+    return matches, columns, in_query, in_target
+
+
+@inner
+def _claim_runs(
+    text: NDArray, covered: NDArray, origin: int, runs: NDArray, side: int, longest_gap: int
+) -> tuple[int, int, int]:
+    """Cover one side of an alignment. Where it was not covered: the matches, the columns and this side's bases."""
+    mirror = len(text)
+    all_matches = columns = bases = 0
+    for run in range(len(runs)):
+        own, other, length = runs[run, side], runs[run, 1 - side], runs[run, 2]
+        # The gap before the run: bases that only this side has, and those that only the other has.
+        extra = own - runs[run - 1, side] - runs[run - 1, 2] if run else 0
+        lacking = other - runs[run - 1, 1 - side] - runs[run - 1, 2] if run else 0
+        gap = own - extra
+        if 2 * own > mirror:
+            own, other, gap = mirror - own - length, mirror - other - length, mirror - own
+        matches, pairs = _claim(text, covered, origin, own, other, length)
+        unpaired = _claim(text, covered, origin, gap, gap, extra)[1]
+        all_matches += matches
+        columns += pairs + min(unpaired + (lacking if pairs else 0), longest_gap)
+        bases += pairs + unpaired
+    return all_matches, columns, bases
 
 
 @inner

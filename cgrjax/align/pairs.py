@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cgrjax.align.extension import MATCH, MISMATCH
 from cgrjax.align.kernels import kernel
-from cgrjax.align.local import Workspace, compare_with_indexed, index_target, make_workspace
+from cgrjax.align.local import LONGEST_VIRUS, Workspace, compare_with_indexed, index_target, make_workspace
 from cgrjax.align.packing import Packed, pack
 from cgrjax.arrays import Floats, Ints, in_threads
 from cgrjax.sequences import Codes, clean_lengths
@@ -40,8 +40,8 @@ class Scale(NamedTuple):
 SCALES = (
     Scale(4_000, 9, 2, 12, 4),
     Scale(25_000, 10, 4, 14, 8),
-    Scale(500_000, 12, 4, 16, 32),
-    Scale(np.inf, 14, 16, 20, 256),
+    Scale(LONGEST_VIRUS, 12, 4, 16, 32),
+    Scale(np.inf, 15, 32, 20, 256),
 )
 
 
