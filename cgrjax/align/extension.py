@@ -15,14 +15,21 @@ from cgrjax.align.packing import BLOCK, UNCLEAR, WALL
 
 MATCH, MISMATCH, GAP_OPEN, GAP_EXTEND = 2, 3, 5, 2
 """A gap of n bases costs GAP_OPEN + n × GAP_EXTEND. A column with an ambiguous letter scores nothing."""
-GAPLESS_DROP, X_DROP = 20, 110
-"""A path is given up this far below the best score: on its diagonal, and in a band."""
+GAPLESS_DROP = 20
+"""A diagonal is left this far below its best score."""
 LANES = 64
 """The cells of one step of a band. It reaches as many diagonals to either side, and so crosses no longer gap."""
 MAX_STEPS = 2048
 DEAD = -(1 << 14)
 EACH_BYTE = 0x0101010101010101
 SIDE = 2 * LANES + MAX_STEPS // 2
+
+
+class Effort(NamedTuple):
+    drop: int
+    """A path is given up this far below the best score."""
+    settled: int
+    """The gain in a band after which a path is trusted to be back on its diagonal."""
 
 
 class Band(NamedTuple):
@@ -46,18 +53,16 @@ def make_band() -> Band:
 
 @inner
 def extend(
-    text: NDArray, blocks: NDArray, band: Band, x: int, y: int, settled: int, runs: NDArray, count: int
+    text: NDArray, blocks: NDArray, band: Band, x: int, y: int, effort: Effort, runs: NDArray, count: int
 ) -> tuple[int, int]:
-    """Add the best path from text positions x and y to the `count` runs. Returns the new count, and the path's score.
-
-    A band is left once the path has gained `settled` in it.
-    """
+    """Add the best path from text positions x and y to the `count` runs. Returns the new count, and the path's score."""
+    drop, settled = effort
     total = 0
     while count + MAX_STEPS < len(runs):
         length, score, _ = run_gapless(blocks, x, y)
         runs[count, 0], runs[count, 1], runs[count, 2] = x, y, length
         x, y = x + length, y + length
-        i, j, gain = fill(text, band, x, y, X_DROP, settled, MAX_STEPS)
+        i, j, gain = fill(text, band, x, y, drop, settled, MAX_STEPS)
         count = trace_back(text, band, x, y, i, j, runs, count + 1)
         total += score + gain
         if gain < settled and i + j < MAX_STEPS // 2:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.core.types import unliteral
 
 from cgrjax.runtime import cache_folder
 
@@ -64,8 +64,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A part of kernels that Python never calls. Without a way in from Python, it compiles several times faster."""
-    return register_jitable(error_model="numpy", _nrt=False)(function)
+    """A part of kernels. It compiles faster for having no way in from Python, and a call from there would crash."""
+    compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    find_template = compiled.get_call_template
+    # Numba would compile it again for each constant that it is called with.
+    compiled.get_call_template = lambda types, named: find_template(tuple(map(unliteral, types)), named)
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:

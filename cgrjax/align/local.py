@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.extension import MAX_STEPS, Band, extend, fill, make_band, reverse, run_gapless
+from cgrjax.align.extension import MAX_STEPS, Band, Effort, extend, fill, make_band, reverse, run_gapless
 from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import UNCLEAR, Packed
 from cgrjax.align.words import find_slot, slot_mask
@@ -18,8 +18,8 @@ CHANCE = 1e-4
 TRIGGER = 24
 """A seed is extended with gaps if it comes within this of such a score without any."""
 BRIEF_DROP = 25
-SETTLED = 48
-"""The gain in score after which a path is trusted to be back on its diagonal."""
+FOR_VIRUSES, FOR_CELLS = Effort(drop=110, settled=48), Effort(drop=60, settled=48)
+"""The first is the drop of blastn. The second stops at the most variable genes, as tools for average identity do."""
 LONGEST_VIRUS = 500_000
 """Between longer genomes a gap is one column however long it is, as in the usual tools for their average identity."""
 MAX_COPIES = 32
@@ -88,7 +88,7 @@ def count_held(packed: Packed, space: Workspace, query: int, target: int) -> int
 
 
 @kernel
-def find_alignments(packed: Packed, space: Workspace, query: int, target: int, settled: int) -> int:
+def find_alignments(packed: Packed, space: Workspace, query: int, target: int, effort: Effort) -> int:
     """Fill `space` with the local alignments, and count them. The target must be the one that was indexed last.
 
     Words that the target holds once come first, so that a repeat is aligned to the copy with the same neighbours.
@@ -117,7 +117,7 @@ def find_alignments(packed: Packed, space: Workspace, query: int, target: int, s
                     x, y = packed.starts[query] + (here >> 1), packed.starts[target] + (there >> 1)
                     x = mirror - x - packed.k if (here ^ there) & 1 else x
                     promising = _is_promising(text, blocks, space.band, x, y, least)
-                    if promising and _align_seed(text, blocks, space, x, y, settled, count) >= least:
+                    if promising and _align_seed(text, blocks, space, x, y, effort, count) >= least:
                         _mark(packed, space, query, target, count, True)
                         count += 1
                 copy = np.int64(space.later[np.uint64(copy)])
@@ -141,16 +141,16 @@ def _is_promising(text: NDArray, blocks: NDArray, band: Band, x: int, y: int, le
 
 
 @inner
-def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int, settled: int, number: int) -> int:
+def _align_seed(text: NDArray, blocks: NDArray, space: Workspace, x: int, y: int, effort: Effort, number: int) -> int:
     """Write the alignment through text positions x and y as the one of this number. Returns its score."""
     runs, start, mirror = space.runs, space.bounds[number], len(text)
     # To extend leftwards is to extend the reverse complements rightwards.
-    middle, left = extend(text, blocks, space.band, mirror - x, mirror - y, settled, runs, start)
+    middle, left = extend(text, blocks, space.band, mirror - x, mirror - y, effort, runs, start)
     reverse(runs, start, middle)
     for run in range(start, middle):
         for side in range(2):
             runs[run, side] = mirror - runs[run, side] - runs[run, 2]
-    space.bounds[number + 1], right = extend(text, blocks, space.band, x, y, settled, runs, middle)
+    space.bounds[number + 1], right = extend(text, blocks, space.band, x, y, effort, runs, middle)
     space.ranks[number] = ((left + right) << RANK_BITS) + number
     return left + right
 
@@ -189,8 +189,9 @@ def compare_with_indexed(packed: Packed, space: Workspace, query: int, target: i
     Each base counts once, in the best alignment that holds it. A further copy of a repeat adds to the aligned bases of
     its own sequence, but to no column.
     """
-    count = find_alignments(packed, space, query, target, SETTLED)
-    longest_gap = 1 if min(packed.lengths[query], packed.lengths[target]) > LONGEST_VIRUS else MAX_STEPS
+    cellular = min(packed.lengths[query], packed.lengths[target]) > LONGEST_VIRUS
+    count = find_alignments(packed, space, query, target, FOR_CELLS if cellular else FOR_VIRUSES)
+    longest_gap = 1 if cellular else MAX_STEPS
     matches = columns = in_query = in_target = 0
     for rank in space.ranks[:count]:
         alignment = rank & ((1 << RANK_BITS) - 1)

@@ -6,13 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.words import FULL_SHIFT, sample_words
+from cgrjax.align.kernels import kernel
+from cgrjax.align.words import FULL_SHIFT, PIECE, sample_words
+from cgrjax.arrays import in_threads, slices
+from cgrjax.errors import DataError
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 BLOCK = 8
 """Bases that the DNA aligners compare at once, and so the padding around each sequence."""
 DNA_K, PROTEIN_K = 12, 4
 DNA_THINNING = 4
+MAX_LENGTH = 1_000_000_000
+"""Twice a position, and so any score, must fit 31 bits."""
 SLOTS = 1 << 14
 UNCLEAR, WALL = 4, 8
 """Bits of a letter in a DNA text. The first marks all that is no base. The second marks what no local alignment
@@ -42,11 +47,15 @@ class Packed(NamedTuple):
 
 def pack(sequences: Sequence[Codes], protein: bool, k: int = DNA_K, thinning: int = DNA_THINNING) -> Packed:
     """`k` and `thinning` choose the words of DNA."""
-    forward, starts, lengths = lay_out(sequences)
+    text, starts, lengths = lay_out(sequences, strands=1 if protein else 2)
     if protein:
-        k, thinning = PROTEIN_K, 1
-    text = np.minimum(forward, len(AMINO_ACIDS)) if protein else _with_both_strands(forward)
-    words = sample_words(forward, starts, k, thinning, protein=protein)
+        np.minimum(text, len(AMINO_ACIDS), out=text)
+        k, words = PROTEIN_K, sample_words(text, starts, PROTEIN_K, 1, protein=True)
+    else:
+        forward = text[: len(text) // 2]
+        _mark_unclear(forward)
+        in_threads("Indexing", lambda part: _mirror(text, part.start, part.stop), slices(len(forward), 8 * PIECE))
+        words = sample_words(forward, starts, k, thinning)
     blocks: NDArray[np.int64] = np.ndarray(len(text) - BLOCK + 1, np.int64, text, strides=1)
     return Packed(protein, k, text, blocks, starts, lengths, *words)
 
@@ -57,24 +66,30 @@ def with_other_words(packed: Packed, k: int, thinning: int) -> Packed:
     return packed._replace(k=k, word_starts=words.word_starts, words=words.words, places=words.places)
 
 
-def lay_out(sequences: Sequence[Codes]) -> tuple[Codes, NDArray[np.int64], NDArray[np.int64]]:
-    """One text with padding around each sequence, and their starts [n] and lengths [n] in it."""
+def lay_out(sequences: Sequence[Codes], strands: int = 1) -> tuple[Codes, NDArray[np.int64], NDArray[np.int64]]:
+    """One text with padding around each sequence, their starts [n] and their lengths [n]. A second strand is blank."""
     lengths = np.array([len(codes) for codes in sequences], np.int64)
-    padding = np.full(BLOCK, len(AMINO_ACIDS), np.uint8)
-    text = np.concatenate([padding, *(part for codes in sequences for part in (codes, padding))])
+    if lengths.max(initial=0) > MAX_LENGTH:
+        raise DataError(f"a sequence has {lengths.max():,} bases, and the aligner's limit is {MAX_LENGTH:,}")
+    size, padding = (lengths + BLOCK).sum() + BLOCK, np.full(BLOCK, len(AMINO_ACIDS), np.uint8)
+    text = np.empty(strands * size, np.uint8)
+    np.concatenate([padding, *(part for codes in sequences for part in (codes, padding))], out=text[:size])
     return text, np.cumsum(lengths + BLOCK) - lengths, lengths
 
 
-def _with_both_strands(forward: Codes) -> Codes:
-    """`forward` gets the bits UNCLEAR and WALL on the way."""
-    unclear = np.flatnonzero(forward > 3)
+def _mark_unclear(forward: Codes) -> None:
+    unclear = np.concatenate([part.start + np.flatnonzero(forward[part] > 3) for part in slices(len(forward), PIECE)])
     forward[unclear] = UNCLEAR
     runs = unclear[: 1 - N_RUN][unclear[N_RUN - 1 :] - unclear[: 1 - N_RUN] == N_RUN - 1]
     for offset in range(N_RUN):
         forward[runs + offset] = UNCLEAR | WALL
-    text = np.concatenate([forward, forward[::-1]])
-    text[len(forward) :] ^= 3
-    return text
+
+
+@kernel
+def _mirror(text: Codes, start: int, stop: int) -> None:
+    """Write the reverse complement of a part of the first half. NumPy takes ten times as long to reverse bytes."""
+    for position in range(np.uint64(start), np.uint64(min(stop, len(text) // 2))):
+        text[np.uint64(len(text) - 1) - position] = text[position] ^ 3
 
 
 class Box(NamedTuple):

@@ -18,7 +18,7 @@ from cgrjax.align.packing import Packed, pack
 from cgrjax.arrays import Floats, Ints, in_threads
 from cgrjax.sequences import Codes, clean_lengths
 
-TILE = 1 << 26
+TILE = 1 << 27
 """Bases of either side that are packed at a time."""
 SLICE = 1 << 21
 """Bases that one call of a kernel aligns, unless a single pair has more."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.align.extension import DEAD, LANES, Band, fill, trace_back
+from cgrjax.align.extension import DEAD, LANES, Band, Effort, fill, trace_back
 from cgrjax.align.kernels import kernel
 from cgrjax.align.local import RANK_BITS, Workspace, find_alignments, index_target, make_workspace
 from cgrjax.align.packing import UNCLEAR, WALL, Packed, pack
@@ -23,8 +23,8 @@ from cgrjax.sequences import ALPHABET, PAD, Codes, reverse_complement
 GAP, MISSING = PAD + 1, PAD + 2
 """Codes for a position that the query has lost, and for one that it says nothing about."""
 N = ALPHABET.index(b"N")
-SETTLED = 200
-"""More than for an identity, so that a gap in a tandem repeat is placed with the whole repeat in view."""
+EFFORT = Effort(drop=110, settled=200)
+"""A path settles later than for an identity, so that a gap in a tandem repeat is placed with the repeat in view."""
 MIN_PIECE = 30
 """The fewest bases that an alignment must add to the better ones."""
 MAX_UNLIKE = 200
@@ -83,7 +83,7 @@ def _align_batch(reference: Codes, queries: list[Codes]) -> list[Projection]:
 
 def _local_pieces(packed: Packed, space: Workspace, query: int) -> Iterator[Piece]:
     """The local alignments with the last of the packed sequences, the best first."""
-    count = find_alignments(packed, space, query, len(packed.lengths) - 1, SETTLED)
+    count = find_alignments(packed, space, query, len(packed.lengths) - 1, EFFORT)
     mirror, start = len(packed.text), int(packed.starts[query])
     for alignment in (space.ranks[:count] & ((1 << RANK_BITS) - 1)).tolist():
         runs = space.runs[space.bounds[alignment] : space.bounds[alignment + 1]]

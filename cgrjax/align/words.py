@@ -83,7 +83,7 @@ def spell_into(codes: Codes, k: int, highest: np.uint64, protein: bool, words: N
     return count
 
 
-@inner
+@kernel
 def slot_mask(num_words: int) -> int:
     """One less than the size of a hash table for so many words. The size is below 8 × num_words + 4."""
     size = 2
