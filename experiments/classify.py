@@ -1,6 +1,6 @@
 """Accuracy, calibration, speed and memory of the classifiers, beside their peers. Needs vsearch for three jobs.
 
-python experiments/classify.py DATA {accuracy,absent,single,genus,reads,queries,references,mixture,memory,classes}
+python experiments/classify.py DATA JOB [--method NAME]
 """
 
 import argparse
@@ -231,6 +231,25 @@ def references(args):
     print_table(("References", "Seconds", "Peak GB"), map(row, args.counts), digits=2)
 
 
+def recombinants(args):
+    """Train on two thirds of a set. Name the others, and joins of two of them that have different labels."""
+    rng = np.random.default_rng(0)
+
+    def row(name):
+        sequences, labels = load_set(args.data, name)
+        letters, labels = np.array(list(map(decode, sequences.codes)), object), np.array(labels)
+        known = np.arange(len(labels)) % 3 > 0
+        model = cgrjax.train(list(letters[known]), list(labels[known]))
+        pairs = rng.choice(np.flatnonzero(~known & np.isin(labels, labels[known])), (1000, 2))
+        pairs = pairs[labels[pairs[:, 0]] != labels[pairs[:, 1]]][:300]
+        joins = zip(*letters[pairs].T, rng.uniform(0.2, 0.8, len(pairs)), strict=True)
+        joined = [first[: int(cut * len(first))] + second[int(cut * len(second)) :] for first, second, cut in joins]
+        notes = (cgrjax.predict(model, queries).notes for queries in (joined, list(letters[~known])))
+        return name, *(100 * np.mean([note.startswith("recombinant") for note in own]) for own in notes)
+
+    print_table(("Set", "Joins noted", "Real records noted"), map(row, args.sets))
+
+
 def queries(args):
     """Whole processes on 10,000 queries: one fold's sequences over and over, with 0.5 % of their sites changed."""
     (references, held_out, _), rng = next(rrna_folds(args.data)), np.random.default_rng(0)
@@ -299,13 +318,13 @@ def classes(args):
 
 
 if __name__ == "__main__":
-    every = accuracy, absent, single, genus, reads, queries, references, mixture, memory, classes
+    every = accuracy, absent, single, genus, reads, recombinants, queries, references, mixture, memory, classes
     jobs = {job.__name__: job for job in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--method", default="signature", help="for accuracy, absent, single, memory and classes")
-    parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy, absent and single")
+    parser.add_argument("--sets", nargs="+", default=GENOME_SETS, help="for accuracy, absent, single, recombinants")
     parser.add_argument("--part", type=float, default=1, help="for absent and single: the share of a query to keep")
     parser.add_argument("--identity", type=float, help="for accuracy: also keep sequences so alike in one fold")
     parser.add_argument("--length", type=int, default=100_000, help="for memory and classes: the bases in a genome")
