@@ -23,8 +23,8 @@ from cgrjax.align.kernels import kernel
 from cgrjax.align.packing import Scratch
 from cgrjax.configs.otu import Average
 from cgrjax.jobs.otu.abundance import find_nearest_among, found_clusters
-from cgrjax.jobs.otu.groups import Leaders, connect, find, flatten
-from cgrjax.maths.groups import list_groups, rank_in_group
+from cgrjax.jobs.otu.groups import SUBSET, Leaders, central, connect, find, flatten
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.runtime import count_cores, progress
 
 LINKS_AT_ONCE = 512
@@ -32,8 +32,8 @@ BASES_AT_ONCE = 1 << 24
 """One call of the kernel aligns about this many."""
 MANY = 4096
 """Fewer rows are quick to link one by one."""
-PILOT, CROWD = 8, 16
-"""A crowd is a greedy cluster with 16 members or more among the first eighth of the rows."""
+PILOT, CROWD = 8, 32
+"""A crowd is a greedy cluster with 32 members or more among the first eighth of the rows."""
 
 
 class Merges(NamedTuple):
@@ -80,25 +80,31 @@ def link_by_average(aligner: Aligner, radii: Sequence[int], config: Average) -> 
 def _find_proxies(aligner: Aligner, radius: int, sample: int) -> Rows:
     """For each row, itself; or the centre of a crowd, if it lies well within that and comes too late for its sample.
 
-    A row's average distance to a crowd is its distance to the centre plus an excess, which the members show.
+    A row's average distance to a crowd is its distance to the centre plus an excess, which the first members show.
     """
     rows = np.arange(len(aligner))
-    pilot = rows[: len(rows) // PILOT]
+    centres = _find_centres(aligner, rows[: len(rows) // PILOT], radius)
+    nearest, distances = find_nearest_among(aligner, rows, centres, radius)
     reaches = np.full(len(rows), -1)
-    for crowd in list_groups(found_clusters(aligner, pilot, radius)):
-        if len(crowd) >= CROWD:
-            members = crowd[: 2 * CROWD]
-            firsts, seconds = np.triu_indices(len(members), 1)
-            distances = np.zeros((len(members), len(members)), np.int64)
-            distances[firsts, seconds] = aligner.distances(members[firsts], members[seconds])
-            distances += distances.T
-            averages = distances.sum(axis=1) // (len(members) - 1)
-            centre = averages.argmin()
-            reaches[members[centre]] = radius - (averages - distances[centre]).max()
-    is_centre = reaches >= 0
-    centres, distances = find_nearest_among(aligner, rows, np.flatnonzero(is_centre), radius)
-    within = np.where(~is_centre & (distances <= reaches[centres]), centres, rows)
-    return np.where(rank_in_group(within) >= sample, within, rows)
+    for centre in centres[np.bincount(nearest, minlength=len(rows))[centres] > CROWD]:
+        members = np.flatnonzero((nearest == centre) & (rows != centre))[:CROWD]
+        apart = aligner.distances(np.repeat(members, CROWD), np.tile(members, CROWD)).reshape(CROWD, CROWD)
+        reaches[centre] = radius - (apart.sum(axis=1) // (CROWD - 1) - distances[members]).max()
+    # A centre needs its own links, which lead to the rows before it.
+    follows = (distances <= reaches[nearest]) & (rank_in_group(nearest) >= sample) & (rows > nearest)
+    follows[centres] = False
+    return np.where(follows, nearest, rows)
+
+
+def _find_centres(aligner: Aligner, rows: Rows, radius: int) -> Rows:
+    """Of the large greedy clusters of the first rows. Tight ones are tried first: they keep close relatives apart."""
+    for reach in radius // 3, radius:
+        founders = found_clusters(aligner, rows, reach)
+        crowded = np.bincount(founders)[founders] >= CROWD
+        if crowded.mean() > 0.5:
+            break
+    firsts = rows[crowded & (rank_in_group(founders) < SUBSET)]
+    return np.unique(firsts[central(aligner, firsts, np.searchsorted(firsts, founders[firsts]))])
 
 
 def _agglomerate(aligner: Aligner, firsts: Rows, seconds: Rows, distances: NDArray, radius: int, sample: int) -> Merges:

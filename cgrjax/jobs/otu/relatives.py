@@ -17,7 +17,7 @@ from cgrjax.jobs.otu.methods import Levels
 from cgrjax.maths.groups import rank_in_group
 from cgrjax.results import Relatives
 
-CANDIDATES = 2
+CANDIDATES = 3
 """Of those that share most words, so many are aligned."""
 FEWEST_MATCHES = 30
 """Unrelated sequences have alignments with fewer."""
