@@ -27,6 +27,7 @@ DOUBTFUL = "Low confidence"
 NOTED = "Has a note"
 CHECKS = (MISLABELLED, DISAGREES, APART, UNPLACED, HIGHER, DOUBTFUL, NOTED)
 """Why a sequence needs a look, from the most urgent down."""
+EVIDENCE = ("confidence", "nearest", "identity", "note")
 FINDINGS = "One disagrees if another label is the commonest in its {0}, and is apart if its label is mainly in another."
 AGREEMENT = "Where the sequences of each label went. Full agreement is one cell in each row and column."
 
@@ -118,11 +119,13 @@ def explore_answers(
     names = (*CHECKS, "")
     own = result.columns()
     own |= {CHECK: [names[rank] for rank in ranks.tolist()], **(given or {})}
-    leading = "sequence_id", CHECK, result.column, "name", *(given or ()), "confidence", "nearest", "identity", "note"
+    leading = "sequence_id", CHECK, result.column, "name", *(given or ()), "suggested_name", *EVIDENCE
     columns = {name: own[name] for name in leading if name in own} | own
     parts.setdefault("levels", [Level(word, result.column, result.answers)])
     if "map" not in parts and "identity" in columns:
         parts["map"] = relatives_map(columns)
+    if result.relatives:
+        remark += " Identity and coverage are with the nearest relative."
     caption = f"Those that need a look come first. {remark} Tick a row or search to see sequences in the figures."
     return Explorer(columns, caption, first, word, numbered=result.column == "cluster", **parts)
 

@@ -30,6 +30,7 @@ class Explorer {
     this.columns = sheet.columns;
     this.rows = Array.from({ length: sheet.size }, (_, row) => row);
     this.level = this.levels[0];
+    this.chosenColouring = this.colourings.find(({ name }) => name === this.firstColouring) ?? null;
     this.selected = null;
     this.redraws = [];
     this.startTable(sheet);
@@ -38,7 +39,7 @@ class Explorer {
 
   cells = (place) => this.columns[place].cells;
   named = (name) => this.columns.find((column) => column.name === name)?.cells;
-  get colouring() { return this.chosenColouring ?? this.level ?? this.colourings[0]; }
+  get colouring() { return this.chosenColouring ?? this.level; }
 
   pick(rows) {
     const picked = new Set(rows);
@@ -105,7 +106,9 @@ class Explorer {
     const names = levels.map((level) => (level === this.level ? `${level.name} (chosen)` : level.name));
     fill("level", names, (place) => (this.level = levels[place])).selectedIndex = levels.indexOf(this.level);
     const choices = this.level ? [null, ...this.colourings] : this.colourings;
-    fill("colouring", choices.map((own) => own?.name ?? this.word), (place) => (this.chosenColouring = choices[place]));
+    const titles = choices.map((own) => own?.name ?? this.word);
+    const menu = fill("colouring", titles, (place) => (this.chosenColouring = choices[place]));
+    menu.selectedIndex = choices.indexOf(this.chosenColouring);
     document.querySelector("#controls").hidden = !this.coloured && levels.length < 2;
     document.querySelector("#selection button").onclick = () => this.clear();
     this.showControls();
@@ -123,7 +126,6 @@ class Explorer {
 
   // Gives [[group, its rows]] by the present colouring, in the legend's order.
   split(rows) {
-    if (!this.colouring) return [[{ name: "Sequences", color: "#0072b2", symbol: "circle" }, rows]];
     const { groups, column } = this.colouring;
     const cells = this.cells(column);
     const others = { name: "Others", color: GREY, symbol: "circle" };
@@ -202,7 +204,7 @@ function mapView(explorer, spec, chosen) {
   }
 
   function draw() {
-    const numbered = explorer.numbered && explorer.level && explorer.colouring === explorer.level;
+    const numbered = spec.hasClouds && explorer.colouring === explorer.level;
     const clusters = numbered ? explorer.split(drawn).filter(([group]) => group.color !== GREY) : [];
     const [xaxis, yaxis] = spec.planes[chosen].map((axis) => ({ title: { text: axis.title } }));
     const annotations = clusters.slice(0, TOUCH ? 12 : 24).map(label);
@@ -221,10 +223,12 @@ function treeView(explorer, spec) {
   let runs = [];
 
   function describe(answer, rows) {
-    const [commonest] = names ? largestFirst(groupBy(rows.filter((row) => names[row]), (row) => names[row])) : [];
-    const share = commonest && commonest[1].length / rows.filter((row) => names[row]).length;
-    const name = !commonest ? "" : share <= 0.5 ? " mixed" : ` ${share < 1 ? "mostly " : ""}${shorten(commonest[0], 22)}`;
-    return `${answer}:${name} (${number(rows.length)})`;
+    const size = `(${number(rows.length)})`;
+    const named = rows.filter((row) => names?.[row]);
+    if (!named.length) return `${explorer.word} ${answer} ${size}`;
+    const [[name, { length }]] = largestFirst(groupBy(named, (row) => names[row]));
+    if (2 * length <= named.length) return `${answer}: mixed ${size}`;
+    return `${answer}: ${length < named.length ? "mostly " : ""}${shorten(name, 22)} ${size}`;
   }
 
   // Neighbouring tips of one cluster, which share a bar and a label.
@@ -335,15 +339,17 @@ function matrixView(explorer, spec, chosen, figure) {
     });
     const totals = members.map((line) => line.reduce((sum, cell) => sum + cell.length, 0));
     const eachCell = (value) => members.map((line, y) => line.map((cell, x) => value(cell.length, x, y)));
+    const isCrowded = across.length > 20;
+    const brief = (size) => (isCrowded && size >= 1000 ? `${Math.round(size / 1000)}k` : String(size || ""));
     const heatmap = {
       type: "heatmap", zmin: 0, zmax: 1, xgap: 2, ygap: 2, showscale: false, textfont: { size: 12 }, hoverinfo: "text",
       colorscale: [[0, "#f7fafd"], [0.001, "#e1eef8"], [0.5, "#6baed6"], [1, "#08457e"]], texttemplate: "%{text}",
       z: eachCell((size, x, y) => size && Math.max(size / totals[y], 0.001)),
-      text: eachCell((size) => (size ? String(size) : "")),
+      text: eachCell(brief),
       hovertext: eachCell((size, x, y) =>
         `${shorten(down[y], 60)}\n${explorer.word} ${shorten(across[x], 60)}\n${number(size)} of ${number(totals[y])}`),
     };
-    const digits = String(Math.max(...members.flat().map((cell) => cell.length))).length;
+    const digits = Math.max(...heatmap.text.flat().map((text) => text.length));
     const leastWidth = 60 + 7 * longest(down) + Math.max(7 * digits + 6, 22) * across.length;
     figure.classList.toggle("wide", leastWidth > 520);
     const xaxis = axis(across, explorer.word, [-0.5, across.length - 0.5]);

@@ -17,9 +17,10 @@ from cgrjax.report.wording import title_of
 
 LABEL = "given_label"
 CHECK = "check"
-MOST_TIPS = 1000
+MOST_TIPS = 2000
 MOST_NAMED_TIPS = 50
-CATEGORIES = (LABEL, CHECK, "name", "sample")
+CATEGORIES = (LABEL, "name", "sample")
+UNREMARKED = {"value": "", "name": "Nothing to note", "color": figures.GREY, "symbol": "circle"}
 SHARES = ("confidence", "identity")
 
 
@@ -38,6 +39,8 @@ class Map(NamedTuple):
     caption: str
     axes: Mapping[str, Sequence[float | None]]
     """{title: each sequence's coordinate}, for two or three axes."""
+    has_clouds: bool = False
+    """Whether a cluster's members lie together, so that it can be numbered there."""
 
 
 def embedding_map(points: Floats, caption: str) -> Map:
@@ -48,7 +51,7 @@ def embedding_map(points: Floats, caption: str) -> Map:
     cells = np.round(leading / spread, 3).astype(object)
     cells[np.isnan(leading)] = None
     axes = {f"Axis {number}": own for number, own in enumerate(cells.T.tolist(), 1)}
-    return Map("Map of the sequences", f"Each point is a sequence, and similar ones lie close. {caption}", axes)
+    return Map("Map of the sequences", f"Each point is a sequence, and similar ones lie close. {caption}", axes, True)
 
 
 class Branches(NamedTuple):
@@ -145,7 +148,9 @@ def explore(explorer: Explorer, metadata: Metadata) -> Explored:
         spec = {"kind": "matrix", "choices": described}
         linked.append(Linked(f"{word.title()}s and metadata", caption, spec, [own["name"] for own in described]))
     settings = {"word": word.title(), "numbered": explorer.numbered, "levels": levels}
-    settings |= {"coloured": coloured, "colourings": offered}
+    settings |= {"coloured": coloured, "colourings": offered, "firstColouring": None}
+    if coloured and not (levels and (explorer.tree or (explorer.map and explorer.map.has_clouds))):
+        settings["firstColouring"] = described[0]["name"] if described else title_of(CHECK)
     return Explored(Sheet(columns, *_order_rows(explorer.first, drawn)), settings, linked)
 
 
@@ -190,8 +195,10 @@ def _add_metadata(columns: _Columns, metadata: Metadata, keys: Sequence[str]) ->
 def _own_colourings(explorer: Explorer, columns: _Columns) -> list[dict[str, Any]]:
     offered = []
     for name, cells in explorer.columns.items():
-        if name in CATEGORIES + SHARES and is_filled(cells):
+        if name == CHECK or (name in CATEGORIES + SHARES and is_filled(cells)):
             colouring = colourings.by_range(cells) if name in SHARES else colourings.by_category(cells)
+            if name == CHECK:
+                colouring.groups.append(UNREMARKED)
             offered.append(columns.describe(title_of(name), colouring))
     return offered
 
@@ -223,6 +230,7 @@ def _map(plane: Map, columns: _Columns, groups: Ints, drawn: np.ndarray) -> list
     axes = [{"title": title, "column": columns.place(cells)} for title, cells in plane.axes.items()]
     pairs = [(0, 1), (0, 2), (1, 2)] if len(axes) > 2 else [(0, 1)]
     spec = {"kind": "map", "drawn": _mark(rows, columns, drawn), "planes": [[axes[x], axes[y]] for x, y in pairs]}
+    spec["hasClouds"] = plane.has_clouds
     caption = f"{plane.caption} Click a point or drag a box to select.{figures.sampled(len(rows), len(measured))}"
     return [Linked(plane.title, caption, spec, [f"Axes {x + 1} and {y + 1}" for x, y in pairs])]
 

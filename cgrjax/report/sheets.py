@@ -87,10 +87,10 @@ def _pack(sheets: Sequence[Sheet], most: int) -> dict[str, str]:
 
 
 def _plain(value: Any) -> float | str | None:
-    if isinstance(value, int | np.integer):
-        return int(value)
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         return round(float(value), DECIMALS) if math.isfinite(value) else None
+    if isinstance(value, (int, np.integer)):
+        return int(value)
     return None if value is None else str(value)
 
 

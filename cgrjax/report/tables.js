@@ -23,8 +23,9 @@ async function unpackSheets({ head, cells }) {
 }
 
 function tableColumn({ title, numeric, cells }) {
-  const decimals = cells.some((cell) => typeof cell === "number" && cell % 1) ? 4 : 0;
-  const style = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: 6 });
+  const fits = (digits) => cells.every((cell) => typeof cell !== "number" || cell === Number(cell.toFixed(digits)));
+  const decimals = numeric ? ([0, 4].find(fits) ?? 6) : 0;
+  const style = new Intl.NumberFormat("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   const plain = (cell) => (typeof cell === "number" ? String(cell) : escaped(cell));
   const asNumber = (cell) => (isBlank(cell) || isNaN(cell) ? -Infinity : Number(cell));
   const naturally = (cell) => String(cell).replace(/\d+/g, (digits) => digits.padStart(12, "0")); // 2 before 10

@@ -51,37 +51,53 @@ def tree_of_groups(tree: Tree, names: Sequence[str], unit: str) -> Spec:
 
 def draw_tree(tree: Tree, groups: Ints, drawn: Ints) -> Drawing:
     """Only the branches that lead to the `drawn` leaves [t]. Each group [n] gets room for its label."""
-    parents, n = tree.parents.tolist(), len(groups)
-    depths, places = _depths_and_places(tree, n)
+    depths, places = _depths_and_places(tree, len(groups))
     leaves = drawn[np.argsort(places[drawn])]
     spaces = _spaces(groups[leaves])
-    heights = dict(zip(leaves.tolist(), (spaces.cumsum() - spaces / 2).tolist(), strict=True))
-    spans = {leaf: (tip, tip) for tip, leaf in enumerate(heights)}
-    children: dict[int, list[int]] = {}
-    for leaf in heights:
-        children.setdefault(parents[leaf], []).append(leaf)
-    lines, forks = [], []
-    for node in range(n, len(parents)):
-        if not (own := children.get(node)):
+    tip_heights = spaces.cumsum() - spaces / 2
+    top, bottom, first, last = _extents(tree, leaves, tip_heights)
+    heights = (top + bottom) / 2
+    nodes = np.flatnonzero(last[:-1] >= 0)
+    forks = np.flatnonzero(top < bottom)
+    across = depths[tree.parents[nodes]], heights[nodes], depths[nodes], heights[nodes]
+    down = depths[forks], top[forks], depths[forks], bottom[forks]
+    lines = np.pad(np.hstack([across, down]).T, [(0, 0), (0, 2)], constant_values=np.nan)
+    support = np.full(len(depths), np.nan) if tree.support is None else tree.support
+    return Drawing(
+        lines.reshape(-1, 2),
+        np.column_stack([depths[leaves], tip_heights]),
+        leaves,
+        _nearest_tips(places, groups, leaves),
+        np.column_stack([depths, heights, first, last, support])[forks],
+        round(spaces.sum()),
+    )
+
+
+def _extents(tree: Tree, leaves: Ints, tip_heights: Floats) -> Floats:
+    """[4, nodes]: the heights of each node's top and bottom child, and its first and last tip; -1 if it has none."""
+    parents = tree.parents.tolist()
+    top, bottom, first, last = ([-1.0] * len(parents) for _ in range(4))
+    for tip, (leaf, height) in enumerate(zip(leaves.tolist(), tip_heights.tolist(), strict=True)):
+        top[leaf] = bottom[leaf] = height
+        first[leaf] = last[leaf] = tip
+    for node, parent in enumerate(parents[:-1]):
+        if last[node] < 0:
             continue
-        x, levels = depths[node], [heights[child] for child in own]
-        top, bottom = min(levels), max(levels)
-        heights[node] = (top + bottom) / 2
-        spans[node] = min(spans[child][0] for child in own), max(spans[child][1] for child in own)
-        children.setdefault(parents[node], []).append(node)
-        lines += [(x, y, depths[child], y) for child, y in zip(own, levels, strict=True)]
-        if len(own) > 1:
-            lines.append((x, top, x, bottom))
-            forks.append((x, heights[node], *spans[node], np.nan if tree.support is None else tree.support[node]))
-    branches = np.pad(np.reshape(lines, (-1, 4)), [(0, 0), (0, 2)], constant_values=np.nan).reshape(-1, 2)
-    tips = np.array([(depths[leaf], heights[leaf]) for leaf in leaves.tolist()])
+        height = (top[node] + bottom[node]) / 2
+        if last[parent] < 0 or first[node] < first[parent]:
+            top[parent], first[parent] = height, first[node]
+        if last[node] > last[parent]:
+            bottom[parent], last[parent] = height, last[node]
+    return np.array([top, bottom, first, last])
+
+
+def _nearest_tips(places: Ints, groups: Ints, leaves: Ints) -> Ints:
     before = (np.searchsorted(places[leaves], places, side="right") - 1).clip(0)
     after = np.minimum(before + 1, len(leaves) - 1)
-    tip_of = np.where((groups[leaves[before]] != groups) & (groups[leaves[after]] == groups), after, before)
-    return Drawing(branches, tips, leaves, tip_of, np.reshape(forks, (-1, 5)), round(spaces.sum()))
+    return np.where((groups[leaves[before]] != groups) & (groups[leaves[after]] == groups), after, before)
 
 
-def _depths_and_places(tree: Tree, num_leaves: int) -> tuple[list[float], Ints]:
+def _depths_and_places(tree: Tree, num_leaves: int) -> tuple[Floats, Ints]:
     """Each node's distance from the root, and each leaf's place from the top. A fork's own leaves come last."""
     parents, lengths = tree.parents.tolist(), tree.lengths.tolist()
     sizes = [1] * num_leaves + [0] * (len(parents) - num_leaves)
@@ -94,7 +110,7 @@ def _depths_and_places(tree: Tree, num_leaves: int) -> tuple[list[float], Ints]:
         depths[node] = depths[parent] + lengths[node]
         next_place[node] = next_place[parent]
         next_place[parent] += sizes[node]
-    return depths, np.array(next_place[:num_leaves])
+    return np.array(depths), np.array(next_place[:num_leaves])
 
 
 def _spaces(groups: Ints) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cgrjax.arrays import Floats, Ints
 from cgrjax.features.words import reverse_complements, word_cells
-from cgrjax.jobs.cluster.result import Clustering
+from cgrjax.jobs.cluster.result import Clustering, CountEvidence, Profile
 from cgrjax.report import assignments as shared
 from cgrjax.report import figures
 from cgrjax.report.assignments import Labels
@@ -60,6 +60,7 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences | None
             _clusters_tree(result),
             shared.sizes_figure(result, "cluster"),
             shared.confidence_figure(result, CONFIDENCE["cluster"]) if found > 1 else None,
+            _levels(result),
             _profiles(result),
             signatures_figure(sequences.codes, numbers) if placed and sequences else None,
             curves_figure(result.losses),
@@ -141,6 +142,11 @@ def _explain_level(result: Clustering, size: int) -> str:
         return reason
     own = result.evidence[size - 1]
     text = f"{reason} Support {own.support:.2f}, silhouette {own.silhouette:.2f}, agreement {own.agreement:.2f}."
+    if own.identity_within and own.identity_to_nearest:
+        text += (
+            f" The typical identity is {percent(own.identity_within)} within a cluster, "
+            f"and {percent(own.identity_to_nearest)} with the nearest other one."
+        )
     rivals = [row for row in result.evidence[1:] if row.clear and row is not own]
     if size == found and rivals:
         rival = max(rivals, key=lambda row: row.support)
@@ -185,7 +191,15 @@ def _profiles(result: Clustering) -> Listing:
         "Stability is a cluster's overlap with the version of it that each member of the ensemble has. "
         "The distinctive words, in which N is any base, set it apart most."
     )
-    return Listing("The clusters", caption, Table.of(row._asdict() for row in result.profiles), result.column)
+    header = sorted(Profile._fields, key=lambda name: {"cluster": -2, "name": -1, "distinctive_words": 1}.get(name, 0))
+    rows = [[getattr(row, name) for name in header] for row in result.profiles]
+    return Listing("The clusters", caption, Table(header, rows).rounded(), result.column)
+
+
+def _levels(result: Clustering) -> Listing:
+    rows = [row for row in result.evidence if row.num_clusters in result.levels and len(result.levels) > 1]
+    caption = "The evidence for each, and the typical identity within a cluster and with the nearest other one."
+    return Listing("The levels", caption, Table(("clusters", *CountEvidence._fields[1:]), rows).rounded())
 
 
 def mean_image(members: Sequence[Codes]) -> Floats:

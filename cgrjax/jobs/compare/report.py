@@ -39,7 +39,7 @@ def compare_page(result: Comparison) -> Page:
         [
             _explorer(result, nearest, tree),
             matrix,
-            shared.shares_figure(result.pairs.identity, "Identity", caption, noun="pair", bins=50),
+            shared.shares_figure(result.pairs.identity, "Identity", caption, lowest=1, noun="pair", bins=50),
             _pairs(result),
         ],
     )

@@ -18,6 +18,7 @@ from cgrjax.results import UNASSIGNED, Table, count
 SIMILARITY = "The identity of each sequence with the centroid of its cluster."
 CLEARLY_BETTER = 0.01
 MOST_SAMPLES = 100
+LEAST_REACH = 0.05
 
 
 def otu_page(result: Otus) -> Page:
@@ -43,6 +44,7 @@ def otu_page(result: Otus) -> Page:
             _gap_figure(result.gaps),
             _distances(result, identity),
             *_species_listings(result),
+            _levels(result),
             _sizes(result),
             shared.confidence_figure(result, SIMILARITY, lowest=identity, title="Identity with the centroid"),
             Listing("The clusters", "The largest come first.", _records(result.clusters), result.column),
@@ -128,6 +130,11 @@ def _explorer(result: Otus) -> Explorer:
     )
 
 
+def _levels(result: Otus) -> Listing | None:
+    caption = "The typical identity within a cluster, and with the nearest other one."
+    return Listing("The levels", caption, _records(result.level_summaries)) if len(result.levels) > 1 else None
+
+
 def _study_panels(result: Otus) -> list[Panel]:
     if not (study := result.study):
         return []
@@ -210,17 +217,20 @@ def _gap_figure(gaps: Sequence[SpeciesGap]) -> Figure | None:
     shown = [row for row in tested if row.nearest_distance is not None][: figures.MOST_POINTS]
     if not shown:
         return None
-    reach = max(row.largest_inner_distance or 0 for row in shown)
+    reach = max(max(row.nearest_distance or 0 for row in shown), LEAST_REACH)
     traces = [line([0, reach], [0, reach], figures.GREY, hoverinfo="skip")]
     for verdict, name, style in ("yes", "With a gap", figures.style(1)), ("no", "Without", figures.style(2)):
         own = [row for row in shown if row.has_gap == verdict]
         texts = [f"{shorten(row.species, 60)}\nnearest: {shorten(row.nearest_species, 60)}" for row in own]
-        inner, outer = [row.largest_inner_distance for row in own], [row.nearest_distance for row in own]
+        inner = [min(row.largest_inner_distance or 0, reach) for row in own]
+        outer = [row.nearest_distance for row in own]
         marker = style | {"size": 6, "opacity": 0.7}
         traces.append(figures.dots(inner, outer, marker, **hover(texts), **figures.named(f"{name} ({len(own):,})")))
     across = axis("Largest distance within", tickformat=".1~%")
     view = plot(traces, across, axis("Distance to the nearest other", tickformat=".1~%"))
     caption = "Each point is a species with several sequences. Above the line, it has a barcode gap."
+    if any((row.largest_inner_distance or 0) > reach for row in shown):
+        caption += f" A distance above {percent(reach)} is drawn at the right edge."
     if far := len(tested) - len(shown):
         caption += f" {far:,} with no other species nearby {'is' if far == 1 else 'are'} left out."
     return Figure("The barcode gap", caption, {"": view})
