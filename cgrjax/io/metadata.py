@@ -1,7 +1,9 @@
 """What else is known about the sequences, such as country, host or date. Only the report reads it."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,7 @@ def read_metadata(source: MetadataSource, ids: Collection[str]) -> Metadata:
         return {}
     if path := metadata_file(source):
         table = read_table(path, ids)
+        table = replace(table, names=_distinct(table.names))
         given = {name: table.column(name) for name in table.names}
     else:
         given = _from_memory(source, SequenceIds(ids))
@@ -44,6 +47,20 @@ def read_metadata(source: MetadataSource, ids: Collection[str]) -> Metadata:
     if len(described) < len(wanted):
         log.info(f"{len(wanted) - len(described):,} sequences have no metadata.")
     return {name: cells for name, cells in columns.items() if cells}
+
+
+def _distinct(headings: list[str]) -> list[str]:
+    """
+    >>> _distinct(["date", "host", "Date"])
+    ['date', 'host', 'Date (2)']
+    """
+    seen = Counter[str]()
+    names = []
+    for heading in headings:
+        seen[heading.casefold()] += 1
+        repeat = seen[heading.casefold()]
+        names.append(heading if repeat == 1 else f"{heading} ({repeat})")
+    return names
 
 
 def _from_memory(source: Any, ids: SequenceIds) -> Metadata:

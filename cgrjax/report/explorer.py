@@ -180,7 +180,7 @@ def _table_columns(explorer: Explorer) -> tuple[_Columns, list[dict[str, Any]]]:
 def _add_metadata(columns: _Columns, metadata: Metadata, keys: Sequence[str]) -> list[dict[str, Any]]:
     """Add its columns, less one that repeats the labels, and return their colourings. `keys` are ids, or samples."""
     labels = [[label or "" for label in column.cells] for column in columns if column.name == LABEL]
-    taken = {name.casefold() for column in columns for name in (column.name, column.title)}
+    taken = {name.casefold() for column in columns for name in (column.name, column.title)} | {CHECK, *CATEGORIES}
     described = []
     for heading, values in metadata.items():
         cells = [values.get(name, "") for name in keys]

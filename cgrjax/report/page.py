@@ -20,7 +20,7 @@ from cgrjax.report.wording import TERMS, listed, shorten
 from cgrjax.results import Table
 
 HERE = Path(__file__).parent
-SCRIPTS = ("figures.js", "tables.js", "explorer.js", "page.js")
+SCRIPTS = ("figures.js", "tables.js", "explorer.js", "views.js", "page.js")
 POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data: blob:"
 """The browser itself then refuses any network request."""
 MARKS = {"good": "✓", "doubt": "!", "note": "i"}

@@ -4,7 +4,9 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -48,7 +50,11 @@ class Sheet(NamedTuple):
 
 
 def is_filled(cells: Sequence[Any]) -> bool:
-    return any(cell is not None and cell != "" for cell in cells)
+    return next(_filled(cells), None) is not None
+
+
+def _filled(cells: Sequence[Any]) -> Iterator[Any]:
+    return (cell for cell in cells if cell is not None and cell != "")
 
 
 def pack_sheets(sheets: Sequence[Sheet]) -> tuple[dict[str, str], int]:
@@ -64,21 +70,23 @@ def pack_sheets(sheets: Sequence[Sheet]) -> tuple[dict[str, str], int]:
 
 def _pack(sheets: Sequence[Sheet], most: int) -> dict[str, str]:
     """Each distinct value is written once, and each cell is its number, as three runs of bytes that compress well."""
-    numbers: dict[Any, int] = {}
+    numbers: dict[Any, int] = defaultdict(count().__next__)
     runs, layouts = [], []
     for sheet in sheets:
-        rows = sheet.order[np.isin(sheet.order, sheet.priority[:most])].tolist()
+        rows = sheet.order[np.isin(sheet.order, sheet.priority[:most])]
+        kept = np.sort(rows)
+        places = np.searchsorted(kept, rows)
         columns = []
-        for name, title, all_cells, numeric in sheet.columns:
-            cells = list(map(all_cells.__getitem__, rows))
-            if cells and isinstance(cells[0], bool | np.bool_):
-                cells = [{True: "yes", False: "no"}.get(cell, cell) for cell in cells]
-            distinct = dict.fromkeys(cells)
-            for value in distinct:
-                numbers.setdefault(value, len(numbers))
-            codes = np.fromiter(map(numbers.__getitem__, cells), "<u4", len(cells))
+        for name, title, cells, numeric in sheet.columns:
+            if len(kept) < len(cells):
+                cells = list(map(cells.__getitem__, kept.tolist()))
+            example = next(_filled(cells), None)
+            if isinstance(example, bool | np.bool_):
+                cells = list(map({True: "yes", False: "no"}.get, cells))
+            elif isinstance(example, Real):
+                numeric = True
+            codes = np.fromiter(map(numbers.__getitem__, cells), "<u4", len(cells))[places]
             runs.append(codes.view(np.uint8).reshape(-1, 4).T[:3].tobytes())
-            numeric = numeric or any(issubclass(kind, Real) for kind in set(map(type, distinct)))
             columns.append({"name": name, "title": title, "numeric": numeric})
         layouts.append({"size": len(rows), "columns": columns})
     values = [value if isinstance(value, str) else _plain(value) for value in numbers]
