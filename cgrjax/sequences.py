@@ -62,8 +62,12 @@ def split_contigs(codes: Codes) -> list[Codes]:
 
 def canonical(codes: Codes) -> Codes:
     """The one spelling that a sequence shares with its other strand, in any order of its contigs."""
-    contigs = [min(contig, contig.translate(_COMPLEMENTS)[::-1]) for contig in codes.tobytes().split(CONTIG_BREAK)]
-    return np.frombuffer(CONTIG_BREAK.join(sorted(contigs)), np.uint8)
+    given = codes.tobytes()
+    contigs = [min(contig, contig.translate(_COMPLEMENTS)[::-1]) for contig in given.split(CONTIG_BREAK)]
+    spelling = CONTIG_BREAK.join(sorted(contigs))
+    if spelling == given and codes.flags.contiguous:
+        return codes  # half of all sequences need no second copy
+    return np.frombuffer(spelling, np.uint8)
 
 
 def count_clean_windows(codes: Codes, span: int) -> int:

@@ -67,11 +67,11 @@ def map_counts(
     waiting: list[Any] = []
     with progress(what, total=sum(map(len, sequences)), unit=" bases") as bar:
         for chunk in chunks(sequences, at_once):
-            if waiting:
-                tables = _emptier()(tables)
             # The sequences are dealt out in turn, so that a few long genomes keep every device busy.
             streams = (_windows(chunk[device :: mesh.size], width) for device in range(mesh.size))
-            for windows in zip_longest(*streams, fillvalue=nothing):
+            for number, windows in enumerate(zip_longest(*streams, fillvalue=nothing)):
+                if waiting and number == 0:  # this waits for the last round, so it comes after the packing
+                    tables = _emptier()(tables)
                 codes, owners, num_bases = zip(*windows, strict=True)
                 tables = add(tables, np.concatenate(codes), np.concatenate(owners))
                 bar.update(sum(num_bases))
