@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 from sklearn.metrics.pairwise import cosine_similarity
 
-from cgrjax.maths import graph, similarity
+from cgrjax.maths import similarity
 from cgrjax.maths.devices import pad_rows
-from cgrjax.maths.points import kmeans
+from cgrjax.maths.points import kmeans, mutual_ranks
 from cgrjax.maths.similarity import BLOCK_ROWS, cosines_among
 from cgrjax.sequences import count_clean_windows, encode, merge_repeats, reverse_complement
 
@@ -25,7 +25,7 @@ def test_blockwise_cosines():
 def test_mutual_ranks(rng):
     similarity = cosine_similarity(rng.normal(size=(9, 4)))
     ranks = np.array([[(row > value).sum() for value in row] for row in similarity])
-    assert np.allclose(graph.mutual_ranks(similarity), np.sqrt(ranks * ranks.T))
+    assert np.allclose(mutual_ranks(similarity), np.sqrt(ranks * ranks.T))
 
 
 @given(rngs)

@@ -34,7 +34,8 @@ def fragment(key: Array, codes: ArrayLike, share: ArrayLike) -> Array:
     Padding at the end of `codes` does not count towards the length.
     """
     codes = jnp.asarray(codes, jnp.uint8)
-    positions, length = jnp.arange(len(codes)), unpadded_length(codes)
+    positions = jnp.arange(len(codes))
+    length = unpadded_length(codes)
     # The factor keeps float32 from rounding 0.7 · 10 down to 6.
     kept = jnp.minimum(jnp.floor(share * length * (1 + 2e-7)).astype(jnp.int32), length)
     start = jax.random.randint(key, (), 0, length - kept + 1)

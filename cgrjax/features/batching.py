@@ -68,16 +68,20 @@ def map_batches(
     mapped, output_for = _plan(function, key is not None, tuple(options.items()))
     pieces = sorted(_cut(sequences, span), key=lambda piece: -len(piece[2]))
     running: deque[tuple[list[int], Array]] = deque()
-    done, most_running = 0, min(count_cores(), 2)
+    done = 0
+    most_running = min(count_cores(), 2)
     while done < len(pieces) or running:
         # Packing the next batch overlaps with the devices' work on this one, if there is a core for it.
         while done < len(pieces) and len(running) < most_running:
             width = _row_width(len(pieces[done][2]))
             num_rows = max(min(BATCH_SIZE // max(width, output_for(width).size), MOST_ROWS), 1) * local_mesh().size
-            batch, done = pieces[done : done + num_rows], done + num_rows
-            rows, names = np.full((num_rows, width), PAD, np.uint8), np.zeros((num_rows, 2), np.uint32)
+            batch = pieces[done : done + num_rows]
+            done = done + num_rows
+            rows = np.full((num_rows, width), PAD, np.uint8)
+            names = np.zeros((num_rows, 2), np.uint32)
             for row, (owner, number, codes) in enumerate(batch):
-                rows[row, : len(codes)], names[row] = codes, (owner, number)
+                rows[row, : len(codes)] = codes
+                names[row] = (owner, number)
             running.append(([owner for owner, _, _ in batch], mapped(key, (names, rows))))
         owners, values = running.popleft()
         yield owners, np.asarray(values)[: len(owners)]

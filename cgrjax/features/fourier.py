@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 
 from cgrjax.configs.features import Spectra
 from cgrjax.features.batching import unpadded_length
+from cgrjax.features.words import encode_words
 
 _DOUBLETS = "AA AT TA AG TT TG AC TC GA CA GT GG CT GC CG CC"
 _CODONS = (
@@ -48,12 +49,12 @@ def numeric_signal(codes: ArrayLike, mapping: str = "PP") -> Array:
     >>> numeric_signal(encode("ACNGT")).tolist()
     [-1.0, 1.0, 0.0, -1.0, 1.0]
     """
-    codes, values = jnp.asarray(codes, jnp.uint8), np.array(NUMERIC_MAPS[mapping], np.float32)
-    words, unclear = codes, codes > 3
-    for offset in range(1, len(values).bit_length() // 2):
-        following = codes[(jnp.arange(len(codes)) + offset) % unpadded_length(codes).clip(1)]
-        words, unclear = words << 2 | following, unclear | (following > 3)
-    return jnp.where(unclear, values.mean(), jnp.take(values, words, mode="clip"))
+    codes = jnp.asarray(codes, jnp.uint8)
+    values = np.array(NUMERIC_MAPS[mapping], np.float32)
+    k = len(values).bit_length() // 2
+    places = jnp.arange(len(codes))
+    following = [codes[(places + offset) % unpadded_length(codes).clip(1)] for offset in range(1, k)]
+    return jnp.take(np.append(values, values.mean()), encode_words([codes, *following]), mode="clip")
 
 
 @partial(jax.jit, static_argnames=("mapping", "window", "shift"))
@@ -61,7 +62,8 @@ def window_spectra(
     codes: ArrayLike, mapping: str = "PP", window: int = Spectra.window, shift: int = Spectra.shift
 ) -> Array:
     """|FFT| float32 [windows, bins] of each window that fits, zero-padded to a power of two, less the Nyquist bin."""
-    signal, num_bins = numeric_signal(codes, mapping), Spectra(window=window).num_bins
+    signal = numeric_signal(codes, mapping)
+    num_bins = Spectra(window=window).num_bins
     starts = jnp.arange(0, len(signal) - window + 1, shift)
     if not len(starts):
         return jnp.zeros((0, num_bins), jnp.float32)

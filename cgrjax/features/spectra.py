@@ -49,10 +49,12 @@ def count_windows(codes: Codes, settings: Spectra) -> int:
 
 def fit_background(sequences: Sequence[Codes], settings: Supervectors, seed: int) -> Mixture:
     """The mixture of all windows' spectra, or of a random sample where they are too many."""
-    rng, total = np.random.default_rng(seed), sum(count_windows(codes, settings) for codes in sequences)
+    rng = np.random.default_rng(seed)
+    total = sum(count_windows(codes, settings) for codes in sequences)
     share = SAMPLE_VALUES / settings.num_bins / total
     pieces = [piece for piece in _cut(sequences, settings) if rng.random() < share]
-    points, end = np.empty((sum(piece.num_windows for piece in pieces), settings.num_bins), np.float32), 0
+    points = np.empty((sum(piece.num_windows for piece in pieces), settings.num_bins), np.float32)
+    end = 0
     for piece, spectra in _own_spectra(pieces, settings):
         end += piece.num_windows
         points[end - piece.num_windows : end] = spectra

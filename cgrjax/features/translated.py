@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from cgrjax.features.words import reverse_complements, tally
+from cgrjax.features.words import reverse_complements, tally, word_numbers
 
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 GENETIC_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSSWCWCLFLF"
@@ -23,9 +23,7 @@ _FORWARD = np.array([(AMINO_ACIDS + "*").index(letter) for letter in GENETIC_COD
 @jax.jit
 def peptide_counts(codes: ArrayLike) -> Array:
     """Counts int32 [2, 20**3] on each strand of codes uint8 [length]. A word with a stop is skipped."""
-    codes = jnp.asarray(codes, jnp.uint8)
-    first, second, third = codes[:-2], codes[1:-1], codes[2:]
-    codons = jnp.where((first | second | third) > 3, 64, first << 4 | second << 2 | third)
+    codons = word_numbers(codes, "111")
 
     def count(table: np.ndarray, order: int) -> Array:
         acids = jnp.take(np.append(table, np.uint16(_NONE)), codons, mode="clip")

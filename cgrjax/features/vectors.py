@@ -1,4 +1,4 @@
-"""Fixed-length vectors for the learners. A feature set has one or more views of each sequence."""
+"""Fixed-length vectors for the learners. A feature set has one or more channels of each sequence."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -39,7 +39,7 @@ SPACED_PATTERNS = ("11011011", "11011011011")
 """Both skip every third base, where coding DNA changes fastest. The short word still matches between
 distant relatives, and the long one seldom matches by chance."""
 SKETCH = SPACED_PATTERNS[:1]
-"""The narrow view alone finds close relatives, at a sixteenth of the cost."""
+"""The narrow channel alone finds close relatives, at a sixteenth of the cost."""
 NUM_NEAREST = 8
 LONGEST_SPECTRUM = 1 << 16
 REFERENCE_STEP = 32
@@ -75,21 +75,21 @@ def signature_quarters(sequences: Sequence[Codes]) -> list[Block]:
 def signature_sums(weights: Floats, blocks: Sequence[Block]) -> tuple[list[NDArray[np.float16]], Floats]:
     """Sums of the signatures whose quarters are in `blocks`, one for each column of weights [rows, r].
 
-    Gives their directions [r, width] for each view, and their lengths [views, r].
+    Gives their directions [r, width] for each channel, and their lengths [channels, r].
     """
     widths = [len(canonical_words(pattern.count("1"))) for pattern in SPACED_PATTERNS]
     directions = [np.empty((weights.shape[1], width), np.float16) for width in widths]
     lengths = np.empty((len(widths), weights.shape[1]), np.float32)
     for row, parts in enumerate(weighted_sums(weights, blocks)):
-        for view, vector in enumerate(join_quarters(parts, widths)):
-            lengths[view, row] = max(np.linalg.norm(vector), 1e-12)
+        for channel, vector in enumerate(join_quarters(parts, widths)):
+            lengths[channel, row] = max(np.linalg.norm(vector), 1e-12)
             # NumPy converts six times more slowly if it must round tiny values. Adding 3/4 rounds them beforehand.
-            directions[view][row] = (vector / lengths[view, row] + 0.75) - 0.75
+            directions[channel][row] = (vector / lengths[channel, row] + 0.75) - 0.75
     return directions, lengths
 
 
 def sketch_blocks(sequences: Sequence[Codes]) -> list[Block]:
-    """The signatures' narrow view alone. Each host counts its share of the sequences."""
+    """The signatures' narrow channel alone. Each host counts its share of the sequences."""
     return _shared_blocks(_signatures, sequences, SKETCH)
 
 
@@ -97,8 +97,8 @@ def _shared_blocks(
     function: Callable[..., Block], sequences: Sequence[Codes], patterns: tuple[str, ...]
 ) -> list[Block]:
     def vectors(share: Sequence[Codes]) -> list[Floats]:
-        views = zip(*_word_blocks(function, share, patterns), strict=True)
-        return [np.concatenate(view)[: len(share)] for view in views]
+        channels = zip(*_word_blocks(function, share, patterns), strict=True)
+        return [np.concatenate(channel)[: len(share)] for channel in channels]
 
     if jax.process_count() == 1:
         return list(_word_blocks(function, sequences, patterns))  # these never leave the device
@@ -106,8 +106,8 @@ def _shared_blocks(
 
 
 def signature_products(sequences: Sequence[Codes], references: Sequence[Floats]) -> Iterator[Floats]:
-    """The signatures' dot products [views, some sequences, r] with `references`, which are [r, width] for each view."""
-    padded = [pad_rows(view, REFERENCE_STEP) for view in references]
+    """The signatures' dot products [channels, some sequences, r] with the references [r, width] of each channel."""
+    padded = [pad_rows(channel, REFERENCE_STEP) for channel in references]
     for products in _compare("Placing", _products, sequences, padded, SPACED_PATTERNS):
         yield products.swapaxes(0, 1)[:, :, : len(references[0])]
 
@@ -125,15 +125,15 @@ def _compare(
     patterns: tuple[str, ...],
 ) -> Iterator[Floats]:
     """Each device holds the references, and takes its own sequences all the way from bases to `function`'s result."""
-    columns = copy_to_devices([np.ascontiguousarray(view.T, np.float32) for view in references])
+    columns = copy_to_devices([np.ascontiguousarray(channel.T, np.float32) for channel in references])
     at_once = block_rows() * local_mesh().size
     for number, results in enumerate(map_counts(function, columns, sequences, patterns, at_once=at_once, what=what)):
         yield to_host(results)[: len(sequences) - number * at_once]
 
 
 def _products(references: list[Array], *counts: Array) -> Array:
-    views = zip(_signatures(None, *counts), references, strict=True)
-    return jnp.stack([jnp.dot(signature, columns, precision="highest") for signature, columns in views])
+    channels = zip(_signatures(None, *counts), references, strict=True)
+    return jnp.stack([jnp.dot(signature, columns, precision="highest") for signature, columns in channels])
 
 
 def _largest_products(references: list[Array], counts: Array) -> Array:
@@ -152,8 +152,8 @@ def segment_counts(sequences: Sequence[Codes], k: int, num_segments: int) -> NDA
 def _word_blocks(
     function: Callable[..., Block], sequences: Sequence[Codes], patterns: tuple[str, ...]
 ) -> Iterator[Block]:
-    for views in map_counts(function, None, sequences, patterns, at_once=block_rows()):
-        yield to_first_device(views, block_rows())
+    for channels in map_counts(function, None, sequences, patterns, at_once=block_rows()):
+        yield to_first_device(channels, block_rows())
 
 
 def _fourier_blocks(sequences: Sequence[Codes], features: FeatureName, seed: int) -> Iterator[Block]:
@@ -175,7 +175,7 @@ def _merged_frequencies(shared: None, counts: Array) -> Block:
 
 
 def _signatures(shared: None, *counts: Array) -> Block:
-    return one_at_a_time_on_cpu(lambda *views: tuple(map(_signature, views)))(*counts)
+    return one_at_a_time_on_cpu(lambda *channels: tuple(map(_signature, channels)))(*counts)
 
 
 def _signature_quarters(shared: None, *counts: Array) -> Block:

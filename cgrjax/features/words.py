@@ -4,6 +4,7 @@ A vector of counts lists the 4**k words in alphabetical order. A word that holds
 A, C, G or T is skipped.
 """
 
+from collections.abc import Sequence
 from functools import cache, partial, reduce
 from itertools import product
 
@@ -36,9 +37,13 @@ def word_numbers(codes: ArrayLike, pattern: str) -> Array:
     check_pattern(pattern)
     codes = jnp.asarray(codes, jnp.uint8)
     require(codes.ndim == 1, f"the codes of one sequence have one axis, not the shape {codes.shape}")
-    num_words = 4 ** pattern.count("1")
     num_windows = max(len(codes) - len(pattern) + 1, 0)
-    letters = [codes[i : i + num_windows] for i, bit in enumerate(pattern) if bit == "1"]
+    return encode_words([codes[i : i + num_windows] for i, bit in enumerate(pattern) if bit == "1"])
+
+
+def encode_words(letters: Sequence[Array]) -> Array:
+    """The numbers [n] of n words, from the codes [n] at each of their k places. An ambiguous word gets 4**k."""
+    num_words = 4 ** len(letters)
     index_type = np.min_scalar_type(num_words)  # narrow integers fill the vector units
     words = reduce(lambda word, letter: word << 2 | letter, [letter.astype(index_type) for letter in letters])
     return jnp.where(reduce(jnp.bitwise_or, letters) > 3, index_type.type(num_words), words)
@@ -138,7 +143,8 @@ def word_cells(k: int) -> tuple[Ints, Ints]:
 
     C is top left, G top right, A bottom left and T bottom right. The last letter picks the quadrant.
     """
-    letters, places = _letters(k), 2 ** np.arange(k)
+    letters = _letters(k)
+    places = 2 ** np.arange(k)
     return places @ np.isin(letters, (0, 3)), places @ (letters >= 2)
 
 

@@ -61,7 +61,8 @@ def export_features(
     sequences = read_sequences(inputs, per_file=per_file)
     run.has_read(sequences.files)
     cache_compilations()
-    ids, mixture = sequences.ids, None
+    ids = sequences.ids
+    mixture = None
     if isinstance(settings, Words):
         k = settings.mask.count("1")
         _check_room(4**k * len(ids), f"{len(ids):,} sequences at k = {k}", "choose a smaller k", run.out)
@@ -92,10 +93,13 @@ def export_features(
 
 
 def _check_room(num_values: int, what: str, advice: str, out: Path | None) -> None:
-    size, room, where = 4 * num_values, MEMORY_LIMIT, "in memory"
+    size = 4 * num_values
+    room = MEMORY_LIMIT
+    where = "in memory"
     if out:
         nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
-        room, where = shutil.disk_usage(nearest).free, "on this disk"
+        room = shutil.disk_usage(nearest).free
+        where = "on this disk"
     require(size <= room, f"{what} take {size / 1e9:.1f} GB, and the limit {where} is {room / 1e9:.1f} GB; {advice}")
 
 
@@ -133,7 +137,8 @@ def _write_image(path: Path, square: NDArray[Any]) -> None:
     """A grey PNG of a [side, side] array, dark where it is large."""
     from PIL import Image
 
-    low, high = square.min(), np.quantile(square, 0.995)  # a few repeats would wash out the rest
+    low = square.min()
+    high = np.quantile(square, 0.995)  # a few repeats would wash out the rest
     shade = np.clip((square - low) / ((high if high > low else square.max()) - low or 1), 0, 1)
     side = max(len(square), MIN_IMAGE_SIDE)
     image = Image.fromarray(np.round(255 * (1 - shade)).astype(np.uint8))

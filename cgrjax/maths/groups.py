@@ -33,7 +33,8 @@ def by_first_appearance(groups: Ints) -> Ints:
     >>> by_first_appearance(np.array([2, -1, 0, 2])).tolist()
     [0, -1, 1, 0]
     """
-    numbers, placed = np.full(len(groups), -1), groups >= 0
+    numbers = np.full(len(groups), -1)
+    placed = groups >= 0
     _, firsts, inverse = np.unique(groups[placed], return_index=True, return_inverse=True)
     numbers[placed] = firsts.argsort().argsort()[inverse]
     return numbers
@@ -51,7 +52,8 @@ def rank_in_group(groups: Ints, keys: NDArray[Any] | None = None) -> Ints:
     >>> rank_in_group(np.array([1, 0, 1, 1, 0]))
     array([0, 0, 1, 2, 1])
     """
-    order, ranks = np.lexsort((groups,) if keys is None else (keys, groups)), np.empty(len(groups), np.intp)
+    order = np.lexsort((groups,) if keys is None else (keys, groups))
+    ranks = np.empty(len(groups), np.intp)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     return ranks
 
@@ -68,8 +70,10 @@ def take_turns(groups: Ints, most: int | None) -> Ints:
 def make_folds(classes: Ints, num_folds: int, groups: Ints | None = None) -> Ints:
     """The fold [n] of rows that are in random order. Classes are spread evenly, and no group is split."""
     groups = np.arange(len(classes)) if groups is None else groups
-    shares, sizes = np.zeros((num_folds, classes.max() + 1)), np.zeros(num_folds)
-    class_sizes, folds = np.bincount(classes), np.empty(len(classes), np.intp)
+    shares = np.zeros((num_folds, classes.max() + 1))
+    sizes = np.zeros(num_folds)
+    class_sizes = np.bincount(classes)
+    folds = np.empty(len(classes), np.intp)
     for rows in sorted(list_groups(groups), key=len, reverse=True):
         own = classes[rows]
         folds[rows] = fold = np.lexsort((sizes, shares[:, own].sum(axis=1)))[0]

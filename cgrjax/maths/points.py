@@ -1,4 +1,4 @@
-"""Points, one to a row: their distances, and k-means.
+"""Points, one to a row: their distances, k-means, and spectral cuts of their similarity graph.
 
 Importing scikit-learn would take longer than these fits in few dimensions.
 """
@@ -66,13 +66,43 @@ def _lloyd(points: Floats, centres: Floats) -> KMeansFit:
     groups = np.full(len(points), -1)
     for _ in range(MAX_ITERATIONS):
         distances = squared_distances(points, centres)
-        previous, groups, errors = groups, distances.argmin(axis=1), distances.min(axis=1)
+        previous = groups
+        groups = distances.argmin(axis=1)
+        errors = distances.min(axis=1)
         sizes = np.bincount(groups, minlength=len(centres))
         for empty in np.flatnonzero(sizes == 0):
             worst = np.where(sizes[groups] > 1, errors, -1).argmax()
             sizes[groups[worst]] -= 1
-            groups[worst], sizes[empty] = empty, 1
+            groups[worst] = empty
+            sizes[empty] = 1
         if (groups == previous).all():
             break
         centres = one_hot(groups, len(centres)).T @ points / sizes[:, None].astype(points.dtype)
     return KMeansFit(groups, centres, float(errors.sum()))
+
+
+def leading_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues [count] of a symmetric matrix [n, n], falling, and their vectors [n, count]."""
+    from scipy.linalg import eigh  # slow to import, and the default methods need none of this
+
+    n = len(matrix)
+    values, vectors = eigh(matrix, subset_by_index=(max(n - count, 0), n - 1), check_finite=False)
+    return values[::-1], vectors[:, ::-1]
+
+
+def mutual_ranks(similarity: Floats) -> Floats:
+    """[n, n]: the geometric mean of j's rank among the neighbours of i, and i's rank among those of j."""
+    ranks = np.empty(similarity.shape, np.float32)
+    np.put_along_axis(ranks, np.argsort(-similarity, axis=1), np.arange(len(similarity)), axis=1)
+    return np.sqrt(ranks * ranks.T)
+
+
+def spectral_embedding(affinity: Floats, count: int) -> tuple[Floats, Floats]:
+    """The leading eigenvalues [count] and eigenvectors [n, count] of D^-½ A D^-½."""
+    scale = affinity.sum(axis=1) ** -0.5
+    return leading_eigenpairs(affinity * scale * scale[:, None], count)
+
+
+def spectral_cut(rng: np.random.Generator, vectors: Floats, num_clusters: int) -> KMeansFit:
+    """k-means on the first `num_clusters` eigenvectors [n, at least that many], with rows of unit length."""
+    return kmeans(rng, unit_rows(vectors[:, :num_clusters]), num_clusters)

@@ -20,7 +20,7 @@ BLOCK_ROWS = 128
 """On a CPU, larger blocks are too large for the allocator to reuse, and fresh memory costs more than they save."""
 ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
-"""For each view, some vectors: float32, bfloat16 or int8 [block_rows(), width]. One shape needs one compilation."""
+"""Some vectors [block_rows(), width] for each channel, such as a pattern of words. One shape needs one compilation."""
 SUMS_AT_ONCE = 64
 NUM_QUARTERS = 4
 
@@ -36,11 +36,13 @@ def block_rows() -> int:
     return BLOCK_ROWS if on_cpu() else ACCELERATOR_BLOCK_ROWS
 
 
-def as_blocks(views: Sequence[NDArray[Any]]) -> list[Block]:
-    """From the vectors [n, width] of each view. The last block repeats its last row."""
-    parts = slices(len(views[0]), block_rows())
+def as_blocks(channels: Sequence[NDArray[Any]]) -> list[Block]:
+    """From the vectors [n, width] of each channel. The last block repeats its last row."""
+    parts = slices(len(channels[0]), block_rows())
     device = jax.local_devices()[0]
-    return [tuple(jax.device_put(pad_rows(view[part], block_rows()), device) for view in views) for part in parts]
+    return [
+        tuple(jax.device_put(pad_rows(channel[part], block_rows()), device) for channel in channels) for part in parts
+    ]
 
 
 @stored
@@ -54,12 +56,12 @@ def _products(left: Block, right: Block) -> Array:
 
 
 def products_with(block: Block, others: Iterable[Block]) -> Floats:
-    """Dot products [views, rows of the block, rows of all the others]."""
+    """Dot products [channels, rows of the block, rows of all the others]."""
     return np.concatenate([_products(block, other) for other in others], axis=2)
 
 
 def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
-    """[views, num_rows, num_rows], with each pair of blocks multiplied once."""
+    """[channels, num_rows, num_rows], with each pair of blocks multiplied once."""
     products = np.empty((len(blocks[0]), num_rows, num_rows), np.float32)
     starts = range(0, num_rows, len(blocks[0][0]))
     for number, start in enumerate(progress("Comparing", starts, unit=" blocks")):
@@ -71,15 +73,15 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
 
 
 def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> Iterator[tuple[Floats, ...]]:
-    """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each view."""
+    """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each channel."""
     num_rows = len(blocks) * len(blocks[0][0])
     for some in chunks(weights.T, SUMS_AT_ONCE):
         padded = np.pad(some, [(0, SUMS_AT_ONCE - len(some)), (0, num_rows - len(weights))])
         by_block = np.hsplit(padded, len(blocks))
         sums = []
-        for view in zip(*blocks, strict=True):
-            total = jax.device_put(np.zeros((SUMS_AT_ONCE, view[0].shape[1]), np.float32), jax.local_devices()[0])
-            for own, vectors in zip(by_block, view, strict=True):
+        for channel in zip(*blocks, strict=True):
+            total = jax.device_put(np.zeros((SUMS_AT_ONCE, channel[0].shape[1]), np.float32), jax.local_devices()[0])
+            for own, vectors in zip(by_block, channel, strict=True):
                 total = _add_weighted(total, own, vectors)
             sums.append(total)
         yield from zip(*(np.asarray(total)[: len(some)] for total in sums), strict=True)
@@ -90,21 +92,21 @@ def _add_weighted(total: Array, weights: Array, vectors: Array) -> Array:
     return total + jnp.dot(weights, vectors.astype(jnp.float32), precision="highest")
 
 
-def quarters(views: Block) -> Block:
-    """One sequence's views [width], each of unit length, cut into four vectors with a quarter of every view.
+def quarters(channels: Block) -> Block:
+    """One sequence's channels [width], each of unit length, cut into four vectors with a quarter of every channel.
 
     Together, the dot products of two sequences' quarters give their blended cosine. In bfloat16 they take half
     the memory and are multiplied twice as fast, and a cosine changes by less than 0.0001.
     """
-    weights = np.sqrt(view_weights([len(view) for view in views]))
-    parts = [jnp.array_split(view * weight, NUM_QUARTERS) for view, weight in zip(views, weights, strict=True)]
+    weights = np.sqrt(channel_weights([len(channel) for channel in channels]))
+    parts = [jnp.array_split(channel * weight, NUM_QUARTERS) for channel, weight in zip(channels, weights, strict=True)]
     return tuple(jnp.concatenate(quarter, dtype=jnp.bfloat16) for quarter in zip(*parts, strict=True))
 
 
 def join_quarters(parts: Sequence[Floats], widths: Sequence[int]) -> Iterator[Floats]:
-    """Undo `quarters`, for views whose widths 4 divides."""
+    """Undo `quarters`, for channels whose widths 4 divides."""
     edges = np.cumsum([0, *widths]) // NUM_QUARTERS
-    for (start, stop), weight in zip(pairwise(edges), view_weights(widths), strict=True):
+    for (start, stop), weight in zip(pairwise(edges), channel_weights(widths), strict=True):
         yield np.concatenate([part[start:stop] for part in parts]) / np.sqrt(weight)
 
 
@@ -117,17 +119,17 @@ def to_cosines(products: Floats) -> Floats:
 
 
 def cosines_among(blocks: Sequence[Block], num_rows: int) -> Floats:
-    """[views, num_rows, num_rows]"""
+    """[channels, num_rows, num_rows]"""
     return to_cosines(products_among(blocks, num_rows))
 
 
 def blend(cosines: Floats, widths: Sequence[int]) -> Floats:
-    """One cosine from those of each view [views, ...]."""
-    return np.einsum("v,v...->...", view_weights(widths), cosines)
+    """One cosine from those of each channel [channels, ...]."""
+    return np.einsum("v,v...->...", channel_weights(widths), cosines)
 
 
-def view_weights(widths: Sequence[int]) -> Floats:
-    """Chance cosines fall with √width, so that is a view's weight [views]."""
+def channel_weights(widths: Sequence[int]) -> Floats:
+    """Chance cosines fall with √width, so that is a channel's weight [channels]."""
     weights = np.sqrt(widths, dtype=np.float32)
     return weights / weights.sum()
 

@@ -116,7 +116,8 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
     lightness = 1 / np.asarray(np.ones(n) if weights is None else weights, distances.dtype)
     closed = np.zeros(n, distances.dtype)
     nodes = list(range(n))
-    children, costs = np.zeros((n - 1, 2), np.intp), np.zeros(2 * n - 1)
+    children = np.zeros((n - 1, 2), np.intp)
+    costs = np.zeros(2 * n - 1)
     chain = [0]
     for join in range(n - 1):
         while True:
@@ -227,19 +228,24 @@ def upgma(distances: Floats) -> Tree:
 def neighbour_joining(distances: Floats) -> Tree:
     """Saitou and Nei (1987) on distances [n, n]. The root halves the last branch; a negative length becomes 0."""
     n = len(distances)
-    left, nodes = np.array(distances, float), np.arange(n)
-    parents, lengths = np.full(2 * n - 1, -1), np.zeros(2 * n - 1)
+    left = np.array(distances, float)
+    nodes = np.arange(n)
+    parents = np.full(2 * n - 1, -1)
+    lengths = np.zeros(2 * n - 1)
     for parent in range(n, 2 * n - 1):
         spread = left.sum(axis=1) / max(len(left) - 2, 1)
         criterion = left - spread - spread[:, None]
         np.fill_diagonal(criterion, np.inf)
         i, j = sorted(divmod(int(criterion.argmin()), len(left)))
         first = np.clip((left[i, j] + spread[i] - spread[j]) / 2, 0, max(left[i, j], 0))
-        parents[nodes[[i, j]]], lengths[nodes[[i, j]]] = parent, (first, max(left[i, j] - first, 0))
+        parents[nodes[[i, j]]] = parent
+        lengths[nodes[[i, j]]] = (first, max(left[i, j] - first, 0))
         left[i] = left[:, i] = (left[i] + left[j] - left[i, j]) / 2
         nodes[i] = parent
         # The last row takes the place of j, so that the matrix shrinks without a copy.
-        left[j], nodes[j] = left[-1], nodes[-1]
+        left[j] = left[-1]
+        nodes[j] = nodes[-1]
         left[:, j] = left[:, -1]
-        left, nodes = left[:-1, :-1], nodes[:-1]
+        left = left[:-1, :-1]
+        nodes = nodes[:-1]
     return Tree(parents, lengths)

@@ -33,12 +33,12 @@ class Constants:
     """The root is the sequences' mean, weighted by this power of their mean distance, so it avoids dense clades."""
     clock_depth: float = 0.15
     """Nearer to the root than this, depths differ by chance and by the root's error, and not by rates of change."""
-    smallest_cloud: int = 10
+    smallest_star: int = 10
     """Fewer sequences may join at one height by chance."""
     flat: float = 0.8
-    """In a cloud, the mean join is at least this share as high as the last. Real lineages nest, and give less."""
-    cloud_cost: float = 0.33
-    """The joins in a cloud cost this share. It is no less, since a cloud may also be a genus of lone species."""
+    """A clade is star-like if its mean join is this share as high as its last. Real lineages nest, and give less."""
+    star_cost: float = 0.33
+    """The joins in such a clade cost this share. It is no less, since it may also be a genus of lone species."""
     network_weight: float = 5
     """The networks' distance counts this much, times the square of how far neighbours differ in length."""
     least_network_weight: float = 0.01
@@ -48,7 +48,7 @@ class Constants:
     noise_changes: float = 3
     """A difference of this many sites separates nothing."""
     least_silhouette: float = 0.05
-    """Cuts of a cloud without structure stay below this."""
+    """Cuts of a group without structure stay below this."""
     least_separated: float = 0.25
     """A cut that separates a smaller share of the pairs only sets a few strangers aside, and counts for less."""
     agreement_weight: float = 0.75

@@ -51,7 +51,8 @@ class Extended:
 
         A sequence that is no landmark hangs from the top of its piece, and one without a cluster from the root.
         """
-        hierarchy, landmarks = self.cut.hierarchy, self.cut.collection.landmarks
+        hierarchy = self.cut.hierarchy
+        landmarks = self.cut.collection.landmarks
         linkage = hierarchy.linkage
         tree = from_linkage(linkage, linkage.between(landmarks.distances))._replace(support=hierarchy.support)
         own = self.cut.collection.own_landmarks()
@@ -67,7 +68,8 @@ class Extended:
 
 def extend(cut: Partition, confidence: Floats, finest_level: int = 1) -> Extended:
     """From the landmarks' confidence [m]. The other sequences are placed by a readout."""
-    collection, m = cut.collection, len(cut.groups)
+    collection = cut.collection
+    m = len(cut.groups)
     num_pieces = max(min(cut.count + CONSTANTS.extra_pieces, m // 4), cut.count, finest_level)
     pieces = cut.hierarchy.linkage.cut(num_pieces)
     readout, own = fit_readout(collection.blocks, collection.kept, collection.landmarks, cut.groups, pieces)
@@ -81,7 +83,8 @@ def extend(cut: Partition, confidence: Floats, finest_level: int = 1) -> Extende
         if (name := collection.known[rows[0]]) >= 0:
             landmark = (collection.landmarks.known == name).argmax()
             astray = rows[placed.groups[rows] != cut.groups[landmark]]
-            placed.groups[astray], placed.pieces[astray] = cut.groups[landmark], pieces[landmark]
+            placed.groups[astray] = cut.groups[landmark]
+            placed.pieces[astray] = pieces[landmark]
     return Extended(cut, num_pieces, readout, Placement.gather([placed], collection.places))
 
 
@@ -109,7 +112,8 @@ def profile_clusters(
 ) -> list[Profile]:
     """A profile for each group that has a member, from its number [K] and its stability [K]."""
     bases = np.array([count_bases(codes) for codes in sequences])
-    placed, words = extended.placed, _distinctive_words(extended.readout)
+    placed = extended.placed
+    words = _distinctive_words(extended.readout)
     profiles = []
     for group in np.unique(placed.groups[placed.groups >= 0]):
         rows = np.flatnonzero(placed.groups == group)
@@ -133,9 +137,9 @@ def _distinctive_words(readout: Readout) -> list[str]:
     """For each group, the long spaced words in which its centre most exceeds that of every other."""
     centres = readout.vectors[-1][: readout.num_groups].astype(np.float32)
     leads = centres - (np.partition(centres, -2, axis=0)[-2] if len(centres) > 1 else 0)
-    best = [
-        columns[np.argsort(-lead[columns])]
-        for lead in leads
-        for columns in [np.argpartition(-lead, NUM_WORDS)[:NUM_WORDS]]
-    ]
-    return [" ".join(spell_signature_word(SPACED_PATTERNS[-1], column) for column in columns) for columns in best]
+    words = []
+    for lead in leads:
+        columns = np.argpartition(-lead, NUM_WORDS)[:NUM_WORDS]
+        columns = columns[np.argsort(-lead[columns])]
+        words.append(" ".join(spell_signature_word(SPACED_PATTERNS[-1], column) for column in columns))
+    return words

@@ -72,7 +72,7 @@ def build_hierarchy(landmarks: Landmarks, config: Consensus, seed: int, embeddin
             points = unit_rows(embeddings[member])
             distances *= 1 + network_weight(landmarks) * (1 - points @ points.T)
         size_weight = config.size_weight * (2 * member + 1) / config.members
-        members.append(lower_clouds(agglomerate(distances, weights, size_weight)))
+        members.append(discount_stars(agglomerate(distances, weights, size_weight)))
         total += distances
     return Hierarchy(landmarks, agglomerate(majority_distances(members), weights), members, total / config.members)
 
@@ -107,21 +107,23 @@ def equal_rates(distances: Floats, weights: Floats) -> Floats:
     return corrected.clip(0)
 
 
-def lower_clouds(tree: Linkage) -> Linkage:
-    """Make the joins inside a cloud cheaper, so that chance splits of a wide group wait for real ones elsewhere.
+def discount_stars(tree: Linkage) -> Linkage:
+    """Make the joins inside a star cheaper, so that chance splits of a wide group wait for real ones elsewhere.
 
-    A cloud is a branch that stands well apart, and whose members all join at about one height.
+    A star-like clade stands well apart, and its members all join at about one height.
     """
-    n, pairs, costs = tree.num_leaves, tree.children.tolist(), tree.costs.tolist()
+    n = tree.num_leaves
+    pairs = tree.children.tolist()
+    costs = tree.costs.tolist()
     sums = [0.0] * n
     for (first, second), cost in zip(pairs, costs, strict=True):
         sums.append(sums[first] + sums[second] + cost)
     sizes = np.diff(tree.spans)[:, 0].tolist()
-    in_cloud = [False] * len(sums)
+    in_star = [False] * len(sums)
     for join in reversed(range(n - 1)):
         for child in pairs[join]:
-            in_cloud[child] = in_cloud[n + join]
-            if sizes[child] >= CONSTANTS.smallest_cloud:
+            in_star[child] = in_star[n + join]
+            if sizes[child] >= CONSTANTS.smallest_star:
                 mean_cost = sums[child] / (sizes[child] - 1)
-                in_cloud[child] |= CONSTANTS.flat * costs[child - n] < mean_cost < CONSTANTS.most * costs[join]
-    return by_cost(tree.children, np.where(in_cloud[n:], CONSTANTS.cloud_cost, 1) * tree.costs)
+                in_star[child] |= CONSTANTS.flat * costs[child - n] < mean_cost < CONSTANTS.most * costs[join]
+    return by_cost(tree.children, np.where(in_star[n:], CONSTANTS.star_cost, 1) * tree.costs)

@@ -114,11 +114,16 @@ class Landmarks:
 
 @jax.jit
 def _quarters(block: Block) -> Block:
-    return jax.vmap(quarters)(tuple(view / jnp.linalg.norm(view, axis=1, keepdims=True).clip(1e-12) for view in block))
+    return jax.vmap(quarters)(
+        tuple(channel / jnp.linalg.norm(channel, axis=1, keepdims=True).clip(1e-12) for channel in block)
+    )
 
 
 def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wanted: Ints) -> Ints:
-    """Rising rows: the `wanted` ones, and a random sample that is topped up to `limit` from the groups it missed."""
+    """Rising rows: the `wanted` ones, and a random sample that is topped up to `limit` from the groups it missed.
+
+    Taking the farthest sequences, as `strains` does, would fill the sample with contaminants and broken records.
+    """
     if len(sequences) <= limit:
         return np.arange(len(sequences))
     num_random = int(limit * CONSTANTS.random_share)
@@ -134,7 +139,7 @@ def choose_landmarks(sequences: Sequence[Codes], copies: Ints, limit: int, wante
 
 def _nearest_cosines(sequences: Sequence[Codes], landmarks: Sequence[Codes]) -> Floats:
     """Each sequence's largest cosines with the landmarks [n, smallest_group], rising."""
-    sketches = np.concatenate([view for (view,) in sketch_blocks(landmarks)])[: len(landmarks)]
+    sketches = np.concatenate([channel for (channel,) in sketch_blocks(landmarks)])[: len(landmarks)]
     return _largest(share_among_hosts(lambda share: nearest_cosines(share, sketches), sequences))
 
 
@@ -263,7 +268,8 @@ def _name_whole_relatives(sample: Landmarks, whole: NDArray[np.bool_]) -> tuple[
     fragments = np.flatnonzero(~whole & (sample.known >= 0))
     if not len(fragments):
         return sample, whole
-    known, kept = sample.known.copy(), whole.copy()
+    known = sample.known.copy()
+    kept = whole.copy()
     for row in fragments:
         nearest = np.where(whole, sample.cosines[row], -1).argmax()
         if known[nearest] < 0:

@@ -84,8 +84,10 @@ def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tu
     few_copies = landmarks.copies[tree.order] < (2 if landmarks.copies.min() > 1 else CONSTANTS.smallest_group)
     running_sums = np.zeros((m + 1, m))
     np.cumsum(submatrix(distances, tree.order) * weights[:, None], axis=0, out=running_sums[1:])
-    to_own, to_other = np.zeros(m), np.full(m, np.inf)
-    own_share, lone = np.ones(m), np.zeros(m, bool)
+    to_own = np.zeros(m)
+    to_other = np.full(m, np.inf)
+    own_share = np.ones(m)
+    lone = np.zeros(m, bool)
     for sides in reversed(tree.sides):
         for side in sides:
             single = side.stop - side.start == 1
@@ -100,10 +102,10 @@ def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tu
         silhouettes = (to_other - to_own) / (np.maximum(to_other, to_own) + landmarks.noise)
         between = to_side[sides[0]] @ weights[sides[0]] / own_share[sides[0].start]
         # A lone sequence has no spread of its own. It must lie twice as far out as the others spread.
-        in_company = weights * ~lone
-        usual = to_own @ in_company / in_company.sum() if in_company.any() else np.inf
+        not_lone_weights = weights * ~lone
+        usual = to_own @ not_lone_weights / not_lone_weights.sum() if not_lone_weights.any() else np.inf
         spreads = (2 * usual if lone[s.start] else to_own[s] @ weights[s] / own_share[s.start] for s in sides)
-        yield silhouettes @ in_company, 1 - own_share @ weights, between, max(spreads)
+        yield silhouettes @ not_lone_weights, 1 - own_share @ weights, between, max(spreads)
 
 
 def majority_distances(trees: Sequence[Linkage]) -> Floats:

@@ -15,7 +15,7 @@ from cgrjax.io.checkpoints import Checkpoints
 from cgrjax.jobs.cluster.hierarchy import Hierarchy, build_hierarchy, equal_rates, needs_training
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.maths.groups import one_hot
-from cgrjax.maths.points import margin_confidence
+from cgrjax.maths.points import margin_confidence, mutual_ranks, spectral_cut, spectral_embedding
 from cgrjax.runtime import host_memory
 from cgrjax.sequences import Codes
 
@@ -128,8 +128,6 @@ def fit_graph(landmarks: Landmarks, num_clusters: int, seed: int) -> Grouping:
 
 def cut_graph(distances: Floats, num_clusters: int, seed: int) -> Grouping:
     """From distances [m, m]. The confidence is the share of a sequence's edges that stay inside its cluster."""
-    from cgrjax.maths.graph import mutual_ranks, spectral_cut, spectral_embedding
-
     if num_clusters == 1:
         return one_group(len(distances))
     decay = np.float32(NEIGHBOURHOODS_PER_CLUSTER * num_clusters / len(distances))

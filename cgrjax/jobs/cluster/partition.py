@@ -61,7 +61,8 @@ class Partition:
 
     def _overlaps(self, count: int) -> Floats:
         """[m]: the mean Jaccard overlap of each landmark's cluster with its group in the members' cuts into `count`."""
-        weights, overlaps = self.hierarchy.weights, []
+        weights = self.hierarchy.weights
+        overlaps = []
         for tree in self.hierarchy.members:
             own = self._member_cut(tree, count)
             voted, alone, both = (np.bincount(x, weights)[x] for x in (self.groups, own, intersect(self.groups, own)))
@@ -79,7 +80,8 @@ class Partition:
         """[m]: 1 for a landmark as clear of the next cluster as its cluster's members are, and 1/2 in a tie."""
         if self.count == 1:
             return np.ones(len(self.groups))
-        rows, weights = np.arange(len(self.groups)), self.hierarchy.weights
+        rows = np.arange(len(self.groups))
+        weights = self.hierarchy.weights
         members = one_hot(self.groups, self.count) * weights[:, None]
         sizes = members.sum(axis=0)
         sums = self.hierarchy.distances @ members
@@ -118,7 +120,9 @@ def count_names(known: Ints) -> int:
 
 def cut_by_names(hierarchy: Hierarchy, count: int | None) -> tuple[Ints, int]:
     """Groups [m] that each hold all the landmarks of one name, or no known one; and the level that they start from."""
-    tree, known, levels = hierarchy.linkage, hierarchy.landmarks.known, hierarchy.levels
+    tree = hierarchy.linkage
+    known = hierarchy.landmarks.known
+    levels = hierarchy.levels
 
     def groups_from(level: int) -> Ints:
         return named_cut(tree, known, level, real_splits=levels.real_splits[:0:-1])

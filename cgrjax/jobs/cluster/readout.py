@@ -1,7 +1,7 @@
 """A small linear model of the landmarks' groups. It places every other sequence, now or later."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Arrays, Floats, Ints
 from cgrjax.features.vectors import signature_products, signature_sums
+from cgrjax.io.model import from_arrays
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.maths.groups import list_groups, one_hot
@@ -18,9 +19,10 @@ from cgrjax.sequences import Codes, clean_lengths
 
 EMBEDDING_SIZE = 8
 RIDGE = 0.1
-LONG_WORD_SHARE, COMPOSITION_COSINE = 0.45, 0.1
-"""Kinship shows in the long words nearly as well as in the short ones; a mere likeness of codon use does not.
-Base composition alone can give a cosine up to the second."""
+LONG_WORD_SHARE = 0.45
+"""Kinship shows in the long words nearly as well as in the short ones; a mere likeness of codon use does not."""
+COMPOSITION_COSINE = 0.1
+"""Base composition alone can give a cosine up to this."""
 SHORTEST_SHARE = 0.2
 """A shorter fragment gets no more allowance than this one: it may hold nothing that tells the groups apart."""
 
@@ -49,10 +51,10 @@ class Readout:
     """For K groups, each cut into pieces, P in all. Pieces describe a group that is far from round."""
 
     vectors: list[NDArray[np.float16]]
-    """For each view [K + P + K, width], at unit length: the groups' centres, the pieces' centres, and
+    """For each channel [K + P + K, width], at unit length: the groups' centres, the pieces' centres, and
     the weights of a ridge regression that tells the groups apart."""
     lengths: Floats
-    """[views, K + P + K]: what to multiply each by."""
+    """[channels, K + P + K]: what to multiply each by."""
     piece_groups: Ints
     """[P]"""
     whole_lengths: Floats
@@ -74,19 +76,19 @@ class Readout:
 
     def to_arrays(self) -> Arrays:
         arrays = dict(vars(self))
-        return {f"view{number}": view for number, view in enumerate(arrays.pop("vectors"))} | arrays
+        return {f"view{number}": channel for number, channel in enumerate(arrays.pop("vectors"))} | arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Readout":
         vectors = [arrays[f"view{number}"] for number in range(len(arrays["lengths"]))]
         # Older models have no edge, or no radii.
         unlimited = {"radii": np.full(len(arrays["whole_lengths"]), np.inf), "noise": np.array(1.0)}
-        arrays = {"edge": arrays["radius"]} | unlimited | arrays
-        return cls(vectors, *(arrays[field.name] for field in fields(cls)[1:]))
+        return from_arrays(cls, {"edge": arrays["radius"]} | unlimited | arrays, vectors=vectors)
 
     def place(self, sequences: Sequence[Codes]) -> Placement:
         """Place one or more sequences, some at a time."""
-        parts, done = [], 0
+        parts = []
+        done = 0
         for products in signature_products(sequences, self.vectors):
             lengths = clean_lengths(sequences[done : done + products.shape[1]])
             parts.append(self._place_by(products * self.lengths[:, None], lengths))
@@ -94,9 +96,9 @@ class Readout:
         return Placement.gather(parts, slice(None))
 
     def _place_by(self, products: Floats, lengths: Ints) -> Placement:
-        """From the products [views, n, K + P + K] of sequences with so many unambiguous bases [n]."""
+        """From the products [channels, n, K + P + K] of sequences with so many unambiguous bases [n]."""
         rows = np.arange(len(lengths))
-        widths = [view.shape[1] for view in self.vectors]
+        widths = [channel.shape[1] for channel in self.vectors]
         cosines, scores = np.hsplit(blend(products, widths), [-self.num_groups])
         votes = np.square(scores.clip(1e-9))
         placed = self.describe(cosines, scores.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
@@ -108,11 +110,14 @@ class Readout:
         confidence = np.min([placed.confidence, trust, as_member], axis=0)
         return placed._replace(groups=np.where(trust > 0, placed.groups, -1), confidence=confidence)
 
-    def _trust(self, cosines: Floats, by_view: Floats, shares: Floats) -> Floats:
-        """The most confidence allowed, and 0 for a stranger; from cosines with the nearest centre [n], [views, n]."""
-        distances, kin = distance(as_if_whole(cosines, shares)), by_view[-1] > LONG_WORD_SHARE * by_view[0]
+    def _trust(self, cosines: Floats, by_channel: Floats, shares: Floats) -> Floats:
+        """The most confidence allowed, or 0 for a stranger; from cosines with the nearest centre [n], [channels, n]."""
+        distances = distance(as_if_whole(cosines, shares))
+        kin = by_channel[-1] > LONG_WORD_SHARE * by_channel[0]
         fading = (self.radius - distances).clip(0) / max(self.radius - self.edge, 1e-6)
-        return np.where(distances <= self.edge, np.where(kin, 1, 0.5), fading * (kin & (cosines > COMPOSITION_COSINE)))
+        inside = np.where(kin, 1, 0.5)
+        outside = np.where(kin & (cosines > COMPOSITION_COSINE), fading, 0)
+        return np.where(distances <= self.edge, inside, outside)
 
     def describe(self, cosines: Floats, groups: Ints, confidence: Floats) -> Placement:
         """From cosines with the centres [n, K + P], and the group [n] of each sequence."""
@@ -135,7 +140,8 @@ def fit_readout(
     """
     in_group = one_hot(groups, groups.max() + 1)
     members = np.hstack([in_group, one_hot(pieces, pieces.max() + 1)])
-    num_groups, alone = in_group.shape[1], members * (members.sum(axis=0) == 1) > 0
+    num_groups = in_group.shape[1]
+    alone = (members > 0) & (members.sum(axis=0) == 1)
     sums = landmarks.cosines @ members
     squares = (sums * members).sum(axis=0)
     held_out = (sums - members) / np.sqrt(np.maximum(squares - members * (2 * sums - 1), 1e-6))
@@ -157,11 +163,11 @@ def fit_readout(
     own_centres = np.hstack([in_group, in_group[:, piece_groups]]) > 0
     to_own = np.where(own_centres, without_self, -1).max(axis=1)
     to_others = np.where(own_centres, -1, cosines)
-    has_company = np.bincount(groups)[groups] > 1
+    not_alone = np.bincount(groups)[groups] > 1
     spacings = distance(to_others.max(axis=1)) if num_groups > 1 else np.zeros(0)
-    radius, edge = _bounds(distance(without_self.max(axis=1))[has_company], spacings, landmarks)
+    radius, edge = _bounds(distance(without_self.max(axis=1))[not_alone], spacings, landmarks)
     rivals = np.append(np.arange(num_groups), piece_groups)[to_others.argmax(axis=1)][: len(spacings)]
-    insiders = Placed(groups[has_company], distance(to_own[has_company]) + landmarks.noise)
+    insiders = Placed(groups[not_alone], distance(to_own[not_alone]) + landmarks.noise)
     radii = fit_radii(insiders, Placed(rivals, spacings + landmarks.noise), num_groups)
     # A wide cluster must not vouch for a tight one whose own members show its spread.
     for own in list_groups(insiders.classes):
@@ -173,7 +179,7 @@ def fit_readout(
     noise = np.array(landmarks.noise)
     readout = Readout(unit_vectors, lengths, piece_groups, whole_lengths, radius, axes, edge, radii, noise)
     # The tree vouches for a landmark, unless it lies twice as far out as a new member may.
-    confidence = np.where(has_company, membership(distance(to_own) + noise, 2 * radii[groups]), 1)
+    confidence = np.where(not_alone, membership(distance(to_own) + noise, 2 * radii[groups]), 1)
     return readout, readout.describe(cosines, groups, confidence)._replace(pieces=pieces)
 
 
@@ -188,7 +194,8 @@ def _bounds(reaches: Floats, spacings: Floats, landmarks: Landmarks) -> tuple[Fl
         least = CONSTANTS.chance_cosine / 2 + CONSTANTS.chance_words / np.median(landmarks.lengths)
         furthest = np.array(distance(np.array(least)), np.float32)
         return furthest, furthest
-    reaches, chance = np.append(reaches, 0), distance(np.array(RELATED_COSINE))
+    reaches = np.append(reaches, 0)
+    chance = distance(np.array(RELATED_COSINE))
     spacing = np.median(spacings) if len(spacings) else 0
     # A few landmarks understate how far the next member may lie.
     allowance = 3 / len(landmarks)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.points import leading_eigenpairs
 
 
 def entropy(counts: NDArray[np.int32]) -> Floats:
@@ -48,8 +49,6 @@ def laplacian_eigenpairs(affinity: Floats, weights: Ints, count: int, *, normali
 
     The diagonal of `affinity` [n, n] joins identical rows, but no row to itself.
     """
-    from cgrjax.maths.graph import leading_eigenpairs  # loads SciPy
-
     root = np.sqrt(weights)
     links = affinity * root * root[:, None] - np.diag(affinity.diagonal())
     degrees = np.maximum(affinity @ weights - affinity.diagonal(), 1e-12)
