@@ -81,6 +81,7 @@ def test_a_data_frame_keeps_its_ids_and_a_saved_model_places_new_vectors(tmp_pat
     ("vectors", "options", "message"),
     [
         (WITH_NAN, {}, "1 of 150 vectors hold NaN or an infinity, first that of 'sequence8'"),
+        (pandas.DataFrame({"x": pandas.array([1, None], "Int64"), "y": [1, 2]}), {}, "hold NaN"),
         (POINTS[:, 0], {}, r"shape \[n, dimensions\], not \[150\]"),
         (POINTS.reshape(150, 3, 4), {}, r"not \[150, 3, 4\]"),
         (POINTS[:0], {}, r"not \[0, 12\]"),
@@ -89,6 +90,7 @@ def test_a_data_frame_keeps_its_ids_and_a_saved_model_places_new_vectors(tmp_pat
         (pandas.DataFrame({"id": ["a", "b"], "x": [1, 2]}), {}, "ids to the index"),
         (pandas.DataFrame(POINTS[:2], ["a", "a"]), {}, "2 vectors have the id 'a'"),
         (np.ones((9, 2)), {"num_clusters": 2}, "from 1 distinct vectors"),
+        ([[0], [1e-12], [1]], {"num_clusters": 3}, "from 2 distinct vectors"),
         (POINTS, {"method": "delucs"}, "learns from sequences"),
         (POINTS, {"known": {"sequence1": "a"}}, "known cannot guide"),
         (POINTS, {"per_file": True}, "need sequences"),

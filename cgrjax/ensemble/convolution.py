@@ -61,7 +61,8 @@ def by_fourier(images: Array, kernel: Array) -> Array:
     taps = _fold(jnp.pad(kernel, [(1, 0), (1, 0), (0, 0), (0, 0)]).transpose(3, 0, 1, 2))
     period = len(blocks) + 1
     waves = np.exp(-2j * np.pi * np.outer(np.arange(period), np.arange(period)) / period)
-    image_waves, kernel_waves = waves[:, 1:], waves[:, : len(taps)]
+    image_waves = waves[:, 1:]
+    kernel_waves = waves[:, : len(taps)]
     output_waves = waves[:, : output_side(images.shape[1], len(kernel))]
 
     # One row of frequencies at a time, so that the spectra stay in the cache.
@@ -81,7 +82,8 @@ def by_fourier(images: Array, kernel: Array) -> Array:
 
 def _fold(images: Array) -> Array:
     """[batch, 2h, 2h, channels] gives [h, h, batch, 4 · channels]."""
-    batch, half = len(images), images.shape[1] // 2
+    batch = len(images)
+    half = images.shape[1] // 2
     return images.reshape(batch, half, 2, half, -1).transpose(1, 3, 0, 2, 4).reshape(half, half, batch, -1)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -50,7 +50,8 @@ Values = NDArray[np.float32]
 """[n, views, ...]"""
 
 
-class Mimic(NamedTuple):
+@dataclass(frozen=True)
+class Mimic:
     """A view of a sequence, with these changes. By default it has none."""
 
     transition: float = 0.0

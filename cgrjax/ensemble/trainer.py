@@ -130,7 +130,8 @@ def train(
     if editable and checkpoints.out:
         digest = _digest(recipe, data, take(settings, 0))
         names = [f"{name}-{digest}" for name in names]
-    with progress("Training", total=len(seeds) * steps, unit=" steps") as bar:
+    bar: Progress[None] = progress("Training", total=len(seeds) * steps, unit=" steps")
+    with bar:
         run = _Run(recipe, layout, spread(data, layout.mesh), steps, checkpoints, _Pace(bar))
         chunks = [
             run.finish([names[row] for row in rows], take((seeds, settings), np.array(rows)), saved)

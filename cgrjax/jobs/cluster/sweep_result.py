@@ -46,9 +46,8 @@ class Sweep(Result):
                 line = lines.setdefault(", ".join(f"{name} {row[name]:g}" for name in names), [])
                 line.append(f"{row['measure']} {row['mean']:.3f} ({row['min']:.3f} to {row['max']:.3f})")
         summary = [f"{setting}: {', '.join(figures)}" for setting, figures in lines.items()]
-        return "\n".join(
-            [*summary, "Setting {setting} with seed {seed} puts ".format(**self.chosen) + str(self.assignments)]
-        )
+        summary.append(f"Setting {self.chosen['setting']} with seed {self.chosen['seed']} puts {self.assignments}")
+        return "\n".join(summary)
 
     def __repr__(self) -> str:
         return f"<sweep of {sum(row['kind'] == 'ensemble' for row in self.rows)} ensembles>"
@@ -140,6 +139,7 @@ def adjusted_rand_indices(groups: Ints, others: Ints) -> Floats:
     """The ARI [m] of one answer [n] with each of others [m, n]. Group -1 counts as a group.
 
     Two answers that put everything in one cluster get 0, not 1: a collapsed ensemble must not look stable.
+    scikit-learn takes one pair a call, which for 32 seeds of 830 sequences is 300 times slower.
     """
     side = max(groups.max(), others.max()) + 2
     cells = (np.arange(len(others))[:, None] * side + others + 1) * side + groups + 1
@@ -148,7 +148,8 @@ def adjusted_rand_indices(groups: Ints, others: Ints) -> Floats:
     def pairs(sizes: Floats) -> Floats:
         return (sizes * (sizes - 1)).reshape(len(others), -1).sum(axis=1)
 
-    first, second = pairs(tables.sum(axis=1)), pairs(tables.sum(axis=2))
+    first = pairs(tables.sum(axis=1))
+    second = pairs(tables.sum(axis=2))
     chance = first * second / max(len(groups) * (len(groups) - 1), 1)
     room = (first + second) / 2 - chance
     return np.divide(pairs(tables) - chance, room, out=np.zeros(len(others)), where=room > 0)

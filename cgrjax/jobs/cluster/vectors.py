@@ -126,10 +126,12 @@ def _as_matrix(rows: Any) -> Floats:
         values = np.asarray(rows)
         if values.dtype.kind == "c":
             raise TypeError("they are complex")
+        if hasattr(rows, "columns") and values.dtype == object:
+            values = np.asarray(rows.astype(float))  # pandas makes NaN of its own missing value
         if values.dtype != np.float32:
             values = values.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
-        advice = "; move a column of ids to the index" if hasattr(rows, "columns") else ""
+        advice = "; move ids to the index, or give one column of sequences" if hasattr(rows, "columns") else ""
         raise DataError(f"vectors must be equally long rows of real numbers ({error}){advice}") from None
     if values.ndim != 2 or not values.size:
         advice = "; reshape them, or average over a sequence's positions" if values.size else ""
@@ -215,9 +217,10 @@ def cluster_vectors(
     limit = count_landmarks(getattr(config, "landmarks", DEFAULT_LANDMARKS), count or 1, len(values))
     rows = np.random.default_rng(seed).permutation(len(values))[:limit]
     drawn = np.unique(values[rows], axis=0)  # sorted, so a small input's order leaves no trace
+    mean, axes = _principal_axes(drawn, max(NUM_AXES, count or 1), seed)
+    drawn = drawn[_distinct_rows((drawn - mean) @ axes)]
     if count and count > len(drawn):
         raise DataError(f"cannot make {count} clusters from {len(drawn)} distinct vectors")
-    mean, axes = _principal_axes(drawn, max(NUM_AXES, count or 1), seed)
     points = (drawn - mean) @ axes
     evidence = [] if count else weigh_counts(np.random.default_rng(seed), points)
     count = count or max((row for row in evidence if row.clear), key=lambda row: row.support).num_clusters
@@ -243,6 +246,12 @@ def _principal_axes(values: Floats, most: int, seed: int) -> tuple[Floats, Float
 
     mean = values.mean(axis=0, dtype=np.float64)
     return mean, randomized_svd(values - mean, min(most, *values.shape), random_state=seed)[2].T
+
+
+def _distinct_rows(points: Floats) -> Ints:
+    """Points that differ only by rounding count as one, since no distance could tell them apart."""
+    rounded = np.round(points / (np.abs(points).max() or 1), 6)
+    return np.sort(np.unique(rounded, axis=0, return_index=True)[1])
 
 
 def _distances(points: Floats) -> Floats:
