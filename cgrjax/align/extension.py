@@ -55,7 +55,7 @@ def make_band() -> Band:
 def extend(
     text: NDArray, blocks: NDArray, band: Band, x: int, y: int, effort: Effort, runs: NDArray, count: int
 ) -> tuple[int, int]:
-    """Add the best path from text positions x and y to the `count` runs. Returns the new count, and the path's score."""
+    """Add the best path from text positions x and y to the `count` runs. Returns the new count and its score."""
     drop, settled = effort
     total = 0
     while count + MAX_STEPS < len(runs):
