@@ -1,7 +1,7 @@
 """`cgrjax otu` beside VSEARCH, CD-HIT, MMseqs2 and BLAST, and the multilevel paper's studies.
 
     python experiments/otu.py accuracy|speed|blast|methods|studies|proteins DATA
-    python experiments/otu.py scale DATA [--sequences N] [--tools cgrjax vsearch]
+    python experiments/otu.py scale|redundant DATA [--sequences N] [--length N] [--tools cgrjax vsearch]
 
 DATA holds its_yeast, its2_moulds and rrna16s.
 """
@@ -26,7 +26,7 @@ from cgrjax.io.tables import read_table
 from cgrjax.io.text import write_fasta
 from cgrjax.results import UNASSIGNED
 from cgrjax.scores import f_measure
-from cgrjax.sequences import AMINO_ACIDS, decode, merge_repeats
+from cgrjax.sequences import AMINO_ACIDS, Codes, decode, merge_repeats
 
 THREADS = 2
 ITS_GRID = (0.98, 0.985, 0.99, 0.993, 0.995, 0.997)
@@ -100,24 +100,44 @@ def speed(args: argparse.Namespace) -> None:
     print_table(["Set", "Tool", "Seconds, second run", "GB", "F-measure"], rows(), 2)
 
 
-def scale(args: argparse.Namespace) -> None:
-    """Distinct copies of the yeast sequences, each with up to 3 % of its sites changed."""
-    rng, (real, species) = np.random.default_rng(0), load_set(args.data, "its_yeast")
-    labels: dict[str, str] = {}
-    while len(labels) < args.sequences:
-        codes = real.codes[row := rng.integers(len(real))].copy()
-        sites = rng.choice(len(codes), int(rng.uniform(0, 0.03) * len(codes)), replace=False)
-        codes[sites] = (codes[sites] + rng.integers(1, 4, len(sites))) % 4
-        labels[decode(codes)] = species[row]
-    records = {f"s{row}": letters for row, letters in enumerate(labels)}
+def with_changes(rng: np.random.Generator, codes: Codes, share: float) -> str:
+    codes = codes.copy()
+    sites = rng.choice(len(codes), int(share * len(codes)), replace=False)
+    codes[sites] = (codes[sites] + rng.integers(1, 4, len(sites))) % 4
+    return decode(codes)
+
+
+def race(args: argparse.Namespace, sequences: Sequence[str], labels: Sequence[str]) -> None:
+    records = {f"s{row}": letters for row, letters in enumerate(sequences)}
 
     def row_of(tool: str) -> list[object]:
         before = sum(os.times()[2:4])
         cost, found = run_tool(tool, records, args.identity)
-        return [tool, *cost, sum(os.times()[2:4]) - before, len(set(found)), percent_f(list(labels.values()), found)]
+        return [tool, *cost, sum(os.times()[2:4]) - before, len(set(found)), percent_f(labels, found)]
 
     header = [f"{len(records):,} sequences", "Seconds", "GB", "CPU seconds", "Clusters", "F-measure"]
     print_table(header, map(row_of, args.tools), 2)
+
+
+def scale(args: argparse.Namespace) -> None:
+    """Distinct copies of the yeast sequences, each with up to 3 % of its sites changed."""
+    rng = np.random.default_rng(0)
+    real, species = load_set(args.data, "its_yeast")
+    labels: dict[str, str] = {}
+    while len(labels) < args.sequences:
+        row = rng.integers(len(real))
+        labels[with_changes(rng, real.codes[row], rng.uniform(0, 0.03))] = species[row]
+    race(args, list(labels), list(labels.values()))
+
+
+def redundant(args: argparse.Namespace) -> None:
+    """Reads of 20 templates, in which a base is wrong with a chance of 0.5 %."""
+    rng = np.random.default_rng(0)
+    templates = rng.integers(4, size=(20, args.length), dtype=np.uint8)
+    sources = rng.integers(len(templates), size=args.sequences)
+    errors = rng.binomial(args.length, 0.005, args.sequences)
+    reads = [with_changes(rng, templates[row], (n + 0.5) / args.length) for row, n in zip(sources, errors, strict=True)]
+    race(args, reads, sources.astype(str).tolist())
 
 
 def blast(args: argparse.Namespace) -> None:
@@ -202,13 +222,14 @@ def proteins(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (accuracy, speed, scale, blast, methods, studies, proteins)}
+    jobs = {job.__name__: job for job in (accuracy, speed, scale, redundant, blast, methods, studies, proteins)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
     parser.add_argument("--sets", nargs="+", choices=GRIDS, default=GRIDS)
     parser.add_argument("--sequences", type=int, default=35_000)
+    parser.add_argument("--length", type=int, default=450, help="of the redundant reads")
     parser.add_argument("--identity", type=float, default=0.97)
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)
