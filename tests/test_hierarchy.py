@@ -108,7 +108,7 @@ def test_a_few_known_names_settle_the_rank(run, tmp_path, known, rank):
 
     names = [name[:rank].title() if name[:rank].title() in known.values() else "" for name in sequences]
     rows = read_tsv(out / "assignments.tsv")
-    assert list(rows[0]) == ["sequence_id", "cluster", "confidence", "note", "name"]
+    assert list(rows[0])[:6] == ["sequence_id", "cluster", "confidence", "note", "name", "nearest"]
     assert [row["name"] for row in rows] == names == cgrjax.predict(out, fasta).cluster_names
     assert {(row["cluster"], row["name"]) for row in read_tsv(out / "clusters.tsv")} == {
         (row["cluster"], row["name"]) for row in rows
