@@ -1,7 +1,6 @@
 """Cosines between the vectors of sequences, and what they say about divergence."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -21,7 +20,7 @@ BLOCK_ROWS = 128
 ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
 """Some vectors [block_rows(), width] for each channel, such as a pattern of words. One shape needs one compilation."""
-SUMS_AT_ONCE = 64
+SUMS_AT_ONCE = 512
 NUM_QUARTERS = 4
 
 DISTANCE_PER_CHANGE = 8
@@ -61,8 +60,14 @@ def products_with(block: Block, others: Iterable[Block]) -> Floats:
 
 
 def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
-    """[channels, num_rows, num_rows], with each pair of blocks multiplied once."""
+    """[channels, num_rows, num_rows], with each pair of rows multiplied once."""
     products = np.empty((len(blocks[0]), num_rows, num_rows), np.float32)
+    if on_cpu() and blocks[0][0].dtype != jnp.int8:
+        # BLAS has a routine for a matrix times its own transpose. With AVX2, it takes half the time of XLA's blocks.
+        for channel, own in enumerate(progress("Comparing", products, unit=" parts")):
+            vectors = _on_host(blocks, channel)[:num_rows]
+            np.matmul(vectors, vectors.T, out=own)
+        return products
     starts = range(0, num_rows, len(blocks[0][0]))
     for number, start in enumerate(progress("Comparing", starts, unit=" blocks")):
         strip = products_with(blocks[number], blocks[number:])[:, : num_rows - start, : num_rows - start]
@@ -74,29 +79,21 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
 
 def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> Iterator[tuple[Floats, ...]]:
     """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each channel."""
-    num_rows = len(blocks) * len(blocks[0][0])
     for some in chunks(weights.T, SUMS_AT_ONCE):
-        padded = np.pad(some, [(0, SUMS_AT_ONCE - len(some)), (0, num_rows - len(weights))])
-        by_block = np.hsplit(padded, len(blocks))
-        sums = []
-        for channel in zip(*blocks, strict=True):
-            total = jax.device_put(np.zeros((SUMS_AT_ONCE, channel[0].shape[1]), np.float32), jax.local_devices()[0])
-            for own, vectors in zip(by_block, channel, strict=True):
-                total = _add_weighted(total, own, vectors)
-            sums.append(total)
-        yield from zip(*(np.asarray(total)[: len(some)] for total in sums), strict=True)
+        sums = [some @ _on_host(blocks, channel)[: len(weights)] for channel in range(len(blocks[0]))]
+        yield from zip(*sums, strict=True)
 
 
-@partial(stored, donate_argnums=0)
-def _add_weighted(total: Array, weights: Array, vectors: Array) -> Array:
-    return total + jnp.dot(weights, vectors.astype(jnp.float32), precision="highest")
+def _on_host(blocks: Sequence[Block], channel: int) -> Floats:
+    """One channel of all the blocks, as float32 [rows, width]."""
+    return np.concatenate([block[channel] for block in blocks], dtype=np.float32)
 
 
 def quarters(channels: Block) -> Block:
     """One sequence's channels [width], each of unit length, cut into four vectors with a quarter of every channel.
 
     Together, the dot products of two sequences' quarters give their blended cosine. In bfloat16 they take half
-    the memory and are multiplied twice as fast, and a cosine changes by less than 0.0001.
+    the memory, and a cosine changes by less than 0.0001.
     """
     weights = np.sqrt(channel_weights([len(channel) for channel in channels]))
     parts = [jnp.array_split(channel * weight, NUM_QUARTERS) for channel, weight in zip(channels, weights, strict=True)]

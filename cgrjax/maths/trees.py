@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from cgrjax.arrays import Floats, Ints
 
+FEW_ROWS, MOSTLY_OPEN = 32, 0.7
+"""A matrix of more rows drops those that were joined, once less than this share is left."""
+
 
 @dataclass(frozen=True)
 class Linkage:
@@ -109,9 +112,7 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
     No library's linkage takes weights. A join never lowers a cost, so a chain of nearest neighbours finds them all.
     """
     n = len(distances)
-    # Writing a column is slow where the rows lie a power of two apart.
-    means = np.empty((n, n | 1), distances.dtype)[:, :n]
-    means[:] = distances
+    means = _with_odd_stride(distances)
     np.fill_diagonal(means, np.inf)
     lightness = 1 / np.asarray(np.ones(n) if weights is None else weights, distances.dtype)
     closed = np.zeros(n, distances.dtype)
@@ -120,6 +121,12 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
     costs = np.zeros(2 * n - 1)
     chain = [0]
     for join in range(n - 1):
+        if len(nodes) > FEW_ROWS and n - join < MOSTLY_OPEN * len(nodes):
+            kept = np.flatnonzero(closed == 0)
+            means = _with_odd_stride(submatrix(means, kept))
+            lightness, closed = lightness[kept], closed[kept]
+            nodes = [nodes[row] for row in kept.tolist()]
+            chain = np.searchsorted(kept, chain).tolist()
         while True:
             row = means[chain[-1]] + closed
             if size_weight:
@@ -139,6 +146,13 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
         nodes[heavy] = n + join
         chain = chain or [heavy]
     return by_cost(children, costs[n:])
+
+
+def _with_odd_stride(matrix: Floats) -> Floats:
+    """A copy of [n, n]. Writing a column is slow where the rows lie a power of two apart."""
+    copy = np.empty((len(matrix), len(matrix) | 1), matrix.dtype)[:, : len(matrix)]
+    copy[:] = matrix
+    return copy
 
 
 def by_cost(children: Ints, costs: Floats) -> Linkage:
