@@ -68,7 +68,7 @@ def _keep_freed_memory() -> None:
 
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(M_TRIM_THRESHOLD, 256 << 20)
+        mallopt(M_TRIM_THRESHOLD, 32 << 20)
 
 
 def count_cores() -> int:

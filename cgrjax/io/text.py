@@ -5,7 +5,7 @@ import dataclasses
 import json
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ from cgrjax.io.files import open_output
 from cgrjax.maths.trees import Tree
 
 ASSIGNMENTS = "assignments.tsv"
+ROWS_AT_ONCE = 256
 
 # Apostrophes count as part of a formula, so that text which had one of its own comes back with it.
 _FORMULA = re.compile(r"['\s]*[=+@-]")
+_NEEDS_CARE = re.compile(r"['\s][=+@-]|\r")
 _HARMLESS = re.compile(r"[+-]((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)?")
 # Readers turn a bare underscore into a space, so that too needs quotes.
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9.-]+")
@@ -41,8 +43,13 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
     """Tab-separated text. A cell that holds a tab, a quote or a line break is quoted."""
     with open_text(path) as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
-        for row in chain([header], rows):
-            writer.writerow([_as_cell(cell) if isinstance(cell, str) else cell for cell in row])
+        remaining = chain([header], rows)
+        while some := list(islice(remaining, ROWS_AT_ONCE)):
+            # One search of all the text spares most tables a call for each cell.
+            texts = [cell for row in some for cell in row if isinstance(cell, str)]
+            if _NEEDS_CARE.search("\t".join(["", *texts])):
+                some = [[_as_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in some]
+            writer.writerows(some)
 
 
 def _as_cell(text: str) -> str:

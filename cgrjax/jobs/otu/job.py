@@ -137,6 +137,8 @@ def otu(
     elif not (samples or barcodes.protein or aligner.genomes.any()):
         result = suggest_threshold(result, aligner)
     run.lap("advise")
+    members = list_members(kept, aligner, numbers[0], centroids, result.confidence) if run.out else []
+    del aligner  # it holds most of the memory, and the model needs its own
     names = [cluster.suggested_name for cluster in result.clusters if truth]
     saved = heads if samples else np.flatnonzero(kept.weights)
     model = make_model(kept, saved, numbers, names, identities=identities, overlap=overlap, coverage=coverage)
@@ -147,7 +149,6 @@ def otu(
         with run.saving(**{key: getattr(result, key) for key in facts}, advice=advice) as folder:
             result.write(folder)
             write_report(run, folder, otu_page, result)
-            members = list_members(kept, aligner, numbers[0], centroids, result.confidence)
             write_fasta(folder / CENTROIDS, representatives)
             write_uc(folder / "clusters.uc", kept, members, sizes)
             write_clstr(folder / "clusters.clstr", kept, members)
