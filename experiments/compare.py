@@ -32,13 +32,14 @@ NEAREST_SETS = ("its_yeast", "rrna16s", "hbv", "flaviviridae")
 SKANI = """
 import pathlib, sys, pyskani
 from concurrent.futures import ThreadPoolExecutor
-records = lambda path: pathlib.Path(path).read_bytes().split(b">")[1:]
-genomes = {path: [b"".join(record.split(b"\\n")[1:]) for record in records(path)] for path in sys.argv[2:]}
+records = lambda path: path.read_bytes().split(b">")[1:]
+paths = map(pathlib.Path, sys.argv[2:])
+genomes = {path.name: [b"".join(record.split(b"\\n")[1:]) for record in records(path)] for path in paths}
 database = pyskani.Database()
-for path, contigs in genomes.items():
-    database.sketch(path, *contigs)
+for name, contigs in genomes.items():
+    database.sketch(name, *contigs)
 with ThreadPoolExecutor(2) as pool, open(sys.argv[1], "w") as out:
-    for hits in pool.map(lambda path: database.query(path, *genomes[path]), genomes):
+    for hits in pool.map(lambda name: database.query(name, *genomes[name]), genomes):
         out.writelines(f"{hit.query_name}\\t{hit.reference_name}\\t{100 * hit.identity}\\n" for hit in hits)
 """
 
