@@ -14,7 +14,7 @@ from IPython.core.interactiveshell import InteractiveShell
 import cgrjax
 
 FOLDER = Path(__file__).parents[1] / "experiments" / "notebooks"
-REPORTS = {"cluster": 2, "sweep": 2, "classify": 4, "barcodes_and_strains": 2}
+REPORTS = {"cluster": 2, "sweep": 2, "classify": 4, "genotyping": 2, "curating": 1, "dereplicating": 2, "amplicons": 1}
 
 
 def code_cells(name):
