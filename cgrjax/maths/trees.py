@@ -130,7 +130,8 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
         while True:
             row = means[chain[-1]] + closed
             if size_weight:
-                row *= (lightness + lightness[chain[-1]]) ** -size_weight
+                # With AVX2, NumPy vectorises exp and log, but no power.
+                row *= np.exp(-size_weight * np.log(lightness + lightness[chain[-1]]))
             nearest = int(row.argmin())
             if len(chain) > 1 and (row[chain[-2]] <= row[nearest] or nearest in chain):
                 break
