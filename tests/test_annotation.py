@@ -181,3 +181,15 @@ def test_an_annotation_that_does_not_fit(tmp_path, text, message):
 def test_an_annotation_needs_a_reference(folder):
     with pytest.raises(cgrjax.UsageError, match="needs reference"):
         cgrjax.strains({"a": GENOME}, annotation=folder / "ref.gff3")
+
+
+def test_an_amino_acid_that_two_strains_reach_defines_neither(tmp_path):
+    (genes := tmp_path / "genes.gff3").write_text("ref\t.\tCDS\t1\t12\t.\t+\t0\tgene=S\n")
+    codons = {"ref": "AAA", "a": "AGA", "b": "AGG"}
+    rows = {name: f"ATG{codon}CATTAA" for name, codon in codons.items()}
+    strains = cgrjax.strains(rows, 3, reference="ref", annotation=genes).tables["strains"]
+    assert {(row["defining_mutations"], row["defining_amino_acids"], row["other_amino_acids"]) for row in strains} == {
+        ("", "", ""),
+        ("", "", "S:K2R"),
+        ("A6G", "", "S:K2R"),
+    }

@@ -186,3 +186,16 @@ def test_predict_writes_the_lineages(run, tmp_path):
         None,
         "Genb",
     ]
+
+
+@pytest.mark.parametrize(
+    ("species", "name"),
+    [
+        ("human_gut", "Bacillus"),
+        ("marine bacterium X1", "Bacillus"),
+        ("subtilis_A", "Bacillus subtilis_A"),
+        ("subtilis subsp. spizizenii", "Bacillus subtilis subsp. spizizenii"),
+    ],
+)
+def test_a_description_is_no_species(species, name):
+    assert parse_lineages([f"d__Bacteria; g__Bacillus; s__{species}"]).labels() == [name]

@@ -84,3 +84,30 @@ def test_assemblies_fall_into_species(run, tmp_path):
     assert len(cgrjax.read_sequences(out / "centroids.fasta")) == 2
     placed = cgrjax.predict(out, tmp_path / "g4.fna", per_file=True)
     assert placed.to_dict() == {"g4": rows["g0"]["cluster"]} and placed.relatives.ids[0] in ("g0", "g2")
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.1, 0.25])
+def test_the_identity_is_that_of_compare(rate):
+    rng = np.random.default_rng(0)
+    pair = {"a": A + B, "b": evolve(rng, A, 0.01) + evolve(rng, B, rate)}
+    found, compared = cgrjax.otu(pair, 0.97).relatives, cgrjax.compare(pair).pairs
+    assert found.identity[0] == pytest.approx(compared.identity[0], abs=0.003)
+    assert found.coverage[0] == pytest.approx(compared.query_coverage[0], abs=0.02)
+
+
+def test_the_segments_of_a_small_genome_may_come_in_any_order(tmp_path):
+    segments = [draw(np.random.default_rng(seed), 1500) for seed in range(8)]
+    for name, order in ("a", segments), ("b", [change(segment, [700]) for segment in segments[::-1]]):
+        (tmp_path / f"{name}.fasta").write_text(fasta_text(dict(enumerate(order))))
+    result = cgrjax.otu(tmp_path, [0.99, 0.95], per_file=True)
+    assert result.answers == ["1", "1"] and result.share_of_pairs == 1
+
+
+def test_predict_notes_a_recombinant():
+    first = draw(np.random.default_rng(0), 3000)
+    second = change(first, range(10, 3000, 25))
+    model = cgrjax.otu({"first": first, "second": second}, 0.97)
+    mixed = first[:1900] + second[1900:]
+    placed = cgrjax.predict(model, {"mixed": mixed, "turned": other_strand(mixed), "plain": change(first, [5])})
+    assert placed.notes[0].startswith("recombinant of first in cluster") and placed.confidence[0] < 0.7
+    assert placed.notes[1].startswith("recombinant of second in cluster") and placed.notes[2] == ""

@@ -5,8 +5,16 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cgrjax.align.distances import FAR, align_pair, to_radius, trace
+from cgrjax.align.distances import FAR, align, to_radius, trace
+from cgrjax.align.dna import find_seeds
 from cgrjax.align.index import find_neighbours
+from cgrjax.align.kernels import kernel
+
+
+@kernel
+def align_pair(metric, scratch, first, second):
+    return align(metric, scratch, first, second, find_seeds(metric.seeds, scratch, first, second), FAR)
+
 
 seeds = st.integers(0, 2**32 - 1)
 MEGABLAST = PairwiseAligner(mode="local", match_score=2, mismatch_score=-4, gap_score=-5)
@@ -148,3 +156,18 @@ def test_repeats_stay_within_the_sequences(seed, unit):
     flank = draw(rng, 60)
     a, b = (flank + evolve(rng, unit * (rng.integers(50, 2000) // len(unit)), 0.02) for _ in range(2))
     assert len(spell(make_aligner([a, b]), a, b)) >= 60
+
+
+@given(st.integers(0, 10**6), st.integers(30, 2970), st.booleans())
+def test_a_circle_may_start_anywhere(seed, start, flip):
+    rng = np.random.default_rng(seed)
+    a = draw(rng, 3000)
+    b = evolve(rng, a[:1500], 0.1) + a[1500:]
+    turned = b[start:] + b[:start]
+    distances = all_distances(make_aligner([a, b, other_strand(turned) if flip else turned]))[0]
+    assert distances[2] / FAR == pytest.approx(distances[1] / FAR, abs=0.008)
+
+
+def test_reads_that_overlap_at_their_ends_are_no_circles():
+    gene = draw(np.random.default_rng(0), 700)
+    assert all_distances(make_aligner([gene[:500], gene[200:]]))[0, 1] == 0

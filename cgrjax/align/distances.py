@@ -44,6 +44,8 @@ LONGEST_BARCODE = 32_000
 MAX_LENGTH_RATIO = 4
 """A barcode is not aligned with a sequence of more than so many times LONGEST_BARCODE."""
 DEFAULT_COVERAGE = 0.5
+CLOSE = 0.95
+"""From this identity and coverage up, the two aligners give nearly the same figures."""
 BYTES_PER_BASE = 6
 """For genomes: as read, as sorted, on both strands, and their words."""
 
@@ -160,17 +162,22 @@ class Aligner:
         return found
 
     def identities(self, firsts: Rows, seconds: Rows) -> Pairs:
-        """The plain identity of each pair, over its aligned part, and the coverages."""
-        figures = np.empty((3, len(firsts)))
+        """The plain identity of each pair over its aligned part, and the coverages, as `compare_pairs` gives them.
+
+        The aligner of barcodes is quicker, and agrees where it finds a close alignment of all of the shorter one.
+        """
+        figures = np.full((3, len(firsts)), np.nan)
         short = self.are_barcodes(firsts, seconds)
-        if not short.all():
-            figures[:, ~short] = compare_pairs(self.sequences, self.sequences, firsts[~short], seconds[~short])[2:]
         if short.any():
             a, b = firsts[short], seconds[short]
             counts = np.concatenate(_align_barcodes(self, a, b, lambda counts, *_: counts)).T
             columns = np.where(counts[0] > 0, counts[1], np.nan)
             bases = self.metric.bases.clip(1)
             figures[:, short] = np.minimum([counts[0] / columns, counts[2] / bases[a], counts[3] / bases[b]], 1)
+        doubtful = ~((figures[0] >= CLOSE) & (figures[1:].max(axis=0) >= CLOSE))
+        if doubtful.any() and not self.packed.protein:
+            pairs = compare_pairs(self.sequences, self.sequences, firsts[doubtful], seconds[doubtful])
+            figures[:, doubtful] = pairs[2:]
         return Pairs(firsts, seconds, *figures)
 
     def are_barcodes(self, firsts: Rows, seconds: Rows) -> NDArray[np.bool_]:
@@ -397,11 +404,6 @@ def _to_path(outline: tuple[int, ...]) -> Path:
         j += paired + 1 - only_centroid
     steps += [(columns, "M"), (centroid_length - i - columns, "I"), (member_length - j - columns, "D")]
     return Path(bool(flipped), tuple(_join_runs(steps)))
-
-
-@kernel
-def align_pair(metric: Metric, scratch: Scratch, first: int, second: int) -> Hit:
-    return align(metric, scratch, first, second, find_seeds(metric.seeds, scratch, first, second), FAR)
 
 
 def _join_runs(steps: list[tuple[int, str]]) -> list[tuple[int, str]]:

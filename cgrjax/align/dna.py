@@ -80,15 +80,42 @@ def align_dna(
 def chain(packed: Packed, scratch: Scratch, first: int, second: int, hit: Hit, patience: int, walled: bool) -> Hit:
     """Add to the best local alignment those before and after it, and count what lies between and beyond them.
 
-    Each stretch that is left is aligned from its best seed, which splits it in two, until no seed gives an alignment.
+    Where the start of one and the end of the other are left over and align, the two are circles with different
+    starts. That part then counts too, but it is no part of the columns and the gaps.
+    """
+    if not hit.matches:
+        return hit
+    height, width = packed.lengths[first], packed.lengths[second]
+    _put(scratch.stretches[0], 0, 0, hit.box.i, hit.box.j)
+    _put(scratch.stretches[1], hit.box.i_end, hit.box.j_end, height, width)
+    line = _align_stretches(packed, scratch, first, second, hit, 2, patience, walled)
+
+    i, j, i_end, j_end = line.box
+    if i > j:
+        _put(scratch.stretches[0], 0, j_end, i, width)
+    else:
+        _put(scratch.stretches[0], i_end, 0, height, j)
+    nowhere = Box(height, width, 0, 0)
+    start = Hit(line.matches, line.columns, line.gaps, line.flipped, nowhere, line.counted, line.totals, line.final)
+    circle = _align_stretches(packed, scratch, first, second, start, 1, patience, walled)
+    if circle.matches == line.matches:
+        return line
+    matches, _, _, flipped, _, counted, totals, final = circle
+    return Hit(matches, line.columns, line.gaps, flipped, line.box, counted, totals, final)
+
+
+@inner
+def _align_stretches(
+    packed: Packed, scratch: Scratch, first: int, second: int, hit: Hit, pending: int, patience: int, walled: bool
+) -> Hit:
+    """Add to `hit` the first `pending` of `scratch.stretches`.
+
+    Each stretch is aligned from its best seed, which splits it in two, until no seed gives an alignment.
     """
     matches, columns, gaps, flipped, box, counted, (compared, first_bases, second_bases), final = hit
     i, j, i_end, j_end = box
     x, y = _origins(packed, first, second, flipped)
     stack, num_seeds = scratch.stretches, -1
-    _put(stack[0], 0, 0, i, j)
-    _put(stack[1], i_end, j_end, packed.lengths[first], packed.lengths[second])
-    pending = 2 if matches else 0
     while pending:
         pending -= 1
         stretch = Box(stack[pending, 0], stack[pending, 1], stack[pending, 2], stack[pending, 3])

@@ -16,6 +16,7 @@ from cgrjax.align.kernels import kernel
 from cgrjax.align.local import LONGEST_VIRUS, Workspace, compare_with_indexed, index_target, make_workspace
 from cgrjax.align.packing import Packed, pack
 from cgrjax.arrays import Floats, Ints, in_threads
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.sequences import Codes, clean_lengths
 
 TILE = 1 << 27
@@ -74,7 +75,7 @@ class Pairs(NamedTuple):
         score = self.query_coverage * ((MATCH + MISMATCH) * self.identity - MISMATCH)
         order = np.lexsort((self.targets, -self.target_coverage, -score, self.queries))
         ranked = self.take(order[np.isfinite(score[order])])
-        return ranked if keep is None else ranked.take(ranks_within(ranked.queries) < keep)
+        return ranked if keep is None else ranked.take(rank_in_group(ranked.queries) < keep)
 
     def best(self, num_queries: int) -> tuple[Ints, Floats, Floats]:
         """For each query: its best target, their identity and the query's coverage; or -1 and NaN."""
@@ -83,15 +84,6 @@ class Pairs(NamedTuple):
         targets[top.queries] = top.targets
         figures[:, top.queries] = top.identity, top.query_coverage
         return targets, figures[0], figures[1]
-
-
-def ranks_within(groups: Ints) -> Ints:
-    """The place of each item in its group, for sorted groups.
-
-    >>> ranks_within(np.array([2, 2, 2, 5, 7, 7]))
-    array([0, 1, 2, 0, 0, 1])
-    """
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
 
 
 def scale_of(lengths: NDArray | int) -> Ints:

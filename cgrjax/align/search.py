@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from cgrjax.align.index import Index, Tally, add_members, count_shared, make_index, make_tally
 from cgrjax.align.kernels import inner, kernel
 from cgrjax.align.packing import lay_out
-from cgrjax.align.pairs import SCALES, Pairs, compare_pairs, ranks_within, scale_of, split_by_size
+from cgrjax.align.pairs import SCALES, Pairs, compare_pairs, scale_of, split_by_size
 from cgrjax.align.words import FULL_SHIFT, Words, find_slot, sample_words, slot_mask
 from cgrjax.arrays import Ints, in_threads
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.sequences import Codes
 
 FEW = 8
@@ -94,7 +95,7 @@ def _propose(
                 found.append(np.stack([query_rows[query], target_rows[target], shared])[:, shared >= least])
         query, target, shared = np.concatenate(found, axis=1)
         order = np.lexsort((target, -shared, query))
-        yield np.stack([query, target])[:, order[ranks_within(query[order]) < wanted]]
+        yield np.stack([query, target])[:, order[rank_in_group(query[order]) < wanted]]
 
 
 def _sample_tiles(sequences: Sequence[Codes], rows: Ints, k: int, thinning: int) -> list[tuple[Ints, Words]]:

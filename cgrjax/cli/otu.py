@@ -30,7 +30,7 @@ class Otu(Seeded):
     """A folder from `cgrjax train`, whose classifier names the clusters."""
     per_file: PerFile = False
     coverage: float | None = None
-    """Link by plain identity if this share of the shorter sequence aligns. Over 32,000 bases, the default is 0.5."""
+    """Link by plain identity if this share of the shorter sequence aligns. For genomes, the default is 0.5."""
     overlap: float = DEFAULT_OVERLAP
     """The share of the longer barcode that an alignment must span to count in full."""
     molecule: Molecule = "auto"

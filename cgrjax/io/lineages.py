@@ -34,6 +34,8 @@ _BETWEEN_MARKED_NAMES = re.compile(rf"\s*[;,|]\s*(?={_PREFIX}(?:__|:))|;")
 _DECORATION = re.compile(r'^D_\d+__|"|\([\d.]+\)$')
 """The depth in SILVA's files for QIIME, RDP's quotes, and the support that a classifier has appended."""
 _EPITHET = re.compile(r"[a-z][\w-]*( (subsp|ssp|var|f)\.? .*)?")
+_DESCRIPTION = re.compile(r"[a-z]+[ _](?!(subsp|ssp|var|f|pv|bv|serovar|str)[ ._])[a-z]{2,}([ _].*)?")
+"""Such as "human gut" or "marine_bacterium", where a species belongs."""
 _ORGANISM = re.compile(r"[a-z]|\S+[ _][a-z]|Candidatus \S+ [a-z]")
 _MINOR_RANK = re.compile(r"\w+(ineae|oideae|inae)")
 
@@ -220,7 +222,11 @@ def _with_binomial(ranks: list[str], names: list[str]) -> Lineage:
     if "species" in ranks and "genus" in ranks:
         genus = names[ranks.index("genus")]
         place = ranks.index("species")
-        if _EPITHET.fullmatch(names[place]) and not (genus and names[place].startswith(genus)):
+        if genus and names[place].startswith(genus):
+            return tuple(names)
+        if _DESCRIPTION.fullmatch(names[place]):
+            names[place] = ""
+        elif _EPITHET.fullmatch(names[place]):
             names[place] = f"{genus} {names[place]}" if genus else ""
     return tuple(names)
 

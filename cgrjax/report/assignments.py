@@ -63,7 +63,7 @@ def recombinant_check(result: Assignments) -> list[Check]:
 
 def label_checks(scores: Mapping[str, float], word: str) -> list[Check]:
     if not scores:
-        return [Check("note", f"No labels were given, so nothing but the sequences speaks for these {word}s.")]
+        return [Check("note", f"No labels were given to check these {word}s against.")]
     text = (
         f"{percent(scores['accuracy'])} of the labelled sequences are in the {word} that matches their label "
         f"(AMI {scores['ami']:.2f}, ARI {scores['ari']:.2f}). The labels had no part in making the {word}s."

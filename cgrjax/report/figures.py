@@ -98,4 +98,4 @@ def thin(groups: Ints, most: int) -> Ints:
 
 
 def sampled(shown: int, total: int) -> str:
-    return f" Only {shown:,} of the {total:,} sequences are drawn, evenly from the groups." if shown < total else ""
+    return f" Only {shown:,} of the {total:,} sequences are drawn." if shown < total else ""

@@ -48,6 +48,9 @@ def cluster_page(result: Clustering, labels: Labels, sequences: Sequences | None
     placed = int(np.count_nonzero(numbers))
     found = len(result.profiles)
     facts = counted({"sequence": len(numbers), "cluster": found}) | {UNASSIGNED: f"{len(numbers) - placed:,}"}
+    if result.cluster_names:
+        named = sum(bool(row.name) for row in result.profiles)
+        facts |= {"named after known sequences": f"{named:,}"} | counted({"new group": found - named})
     if result.scores:
         facts["agree with the labels"] = percent(result.scores["accuracy"])
     return Page(

@@ -4,7 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from cgrjax.align.pairs import Pairs, compare_pairs, ranks_within
+from cgrjax.align.pairs import Pairs, compare_pairs
 from cgrjax.align.search import search
 from cgrjax.arrays import Ints
 from cgrjax.configs.compare import DEFAULT_HITS, DEFAULT_MIN_COVERAGE, Listing
@@ -16,6 +16,7 @@ from cgrjax.io.run import Run
 from cgrjax.io.sequences import read_sequences
 from cgrjax.jobs.compare.report import compare_page
 from cgrjax.jobs.compare.result import Comparison
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.report.page import write_report
 from cgrjax.runtime import log
 from cgrjax.sequences import Sequences, clean_lengths, merge_repeats, why_unusable
@@ -117,7 +118,7 @@ def _with_copies(pairs: Pairs, places: Ints, most: int | None) -> Pairs:
     records, copies = np.argsort(places, kind="stable"), np.bincount(places)
     rows = np.repeat(np.arange(len(pairs.targets)), np.minimum(copies, most or len(places))[pairs.targets])
     firsts = np.cumsum(copies) - copies
-    return pairs.take(rows)._replace(targets=records[firsts[pairs.targets[rows]] + ranks_within(rows)])
+    return pairs.take(rows)._replace(targets=records[firsts[pairs.targets[rows]] + rank_in_group(rows)])
 
 
 def _each_once(pairs: Pairs, size: int) -> Pairs:

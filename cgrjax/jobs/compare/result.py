@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cgrjax.align.pairs import Pairs, ranks_within
+from cgrjax.align.pairs import Pairs
 from cgrjax.arrays import Floats, Ints
+from cgrjax.maths.groups import rank_in_group
 from cgrjax.results import Result, Table, Tables, count
 
 FIGURES = ("identity", "query_coverage", "target_coverage")
@@ -50,7 +51,7 @@ class Comparison(Result):
     def all_tables(self) -> Tables:
         header = ("query", "target", *FIGURES)
         tables = {"pairs": Table(header, list(zip(*self.columns_of(self.pairs), strict=True)))}
-        ranks = (ranks_within(self.best.queries) + 1).tolist()
+        ranks = (rank_in_group(self.best.queries) + 1).tolist()
         rows: list[Any] = list(zip(*self.columns_of(self.best), ranks, [""] * len(ranks), strict=True))
         rows += [(self.query_ids[row], "", None, None, None, None, note) for row, note in self.notes.items()]
         order = np.argsort(np.append(self.best.queries, list(self.notes)), kind="stable")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cgrjax.align.distances import FAR, Aligner, Rows
+from cgrjax.align.distances import DEFAULT_COVERAGE, FAR, Aligner, Rows
 from cgrjax.arrays import Floats, Ints
 from cgrjax.configs.common import choose_method
 from cgrjax.configs.otu import (
@@ -77,8 +77,8 @@ def otu(
         labels: a table or {id: name}. They change no cluster, but bring suggested names and the best threshold.
         per_file: each file is one genome, and its records are its contigs.
         overlap: the share of the longer barcode that an alignment must span to count in full.
-        coverage: link by plain identity, if this share of the shorter sequence aligns. Two sequences of over
-            32,000 bases are always linked so, by default with 0.5.
+        coverage: link by plain identity, if this share of the shorter sequence aligns. Files with `per_file`,
+            and two sequences of over 32,000 bases, are always linked so, by default with 0.5.
         molecule: "dna" or "protein", where the letters should not decide.
         metadata: a table or {column: {id: value}}; for `samples`, by their names. It only serves the report.
         out: a folder for the tables, the centroids, `.uc` and `.clstr` files, and the model.
@@ -91,6 +91,8 @@ def otu(
     require(min_size >= 1, f"--min-size must be at least 1, not {min_size}")
     require(0 < overlap <= 1, f"--overlap is a share of the length, above 0 and at most 1, not {overlap}")
     require(coverage is None or 0 < coverage <= 1, f"--coverage is a share above 0 and at most 1, not {coverage}")
+    if per_file and coverage is None:
+        coverage = DEFAULT_COVERAGE  # a file is a genome, however short, and its contigs may come in any order
     settings: dict[str, Any] = {"samples": samples, "min_size": min_size, "keep_chimeras": keep_chimeras}
     settings |= {
         "per_file": per_file,
@@ -191,7 +193,7 @@ def _describe(barcodes: Barcodes, aligner: Aligner, levels: Levels, numbers: dic
         ],
         clusters=_list_clusters(barcodes, numbers[finest], heads, similarity, spreads[0]),
         comparisons=levels.comparisons,
-        share_of_pairs=levels.comparisons / max(len(aligner) * (len(aligner) - 1) // 2, 1),
+        share_of_pairs=min(levels.comparisons / max(len(aligner) * (len(aligner) - 1) // 2, 1), 1),
         alignments=levels.alignments,
         study=count_reads(barcodes, numbers[finest]) if barcodes.samples else None,
     )

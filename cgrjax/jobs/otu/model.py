@@ -1,6 +1,6 @@
 """The saved clusters, and `cgrjax predict` with them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from cgrjax.align.distances import FAR, LONGEST_BARCODE, Aligner, Rows, to_radius
 from cgrjax.align.index import find_nearest
+from cgrjax.align.mosaics import Mosaic, choose_parents, find_recombinants
 from cgrjax.arrays import Ints
 from cgrjax.io.barcodes import Barcodes, read_barcodes
 from cgrjax.io.model import Model
@@ -16,6 +17,7 @@ from cgrjax.io.records import Inputs
 from cgrjax.jobs.otu.relatives import find_hits, measure_relatives, name_relatives
 from cgrjax.jobs.otu.result import level_columns
 from cgrjax.results import UNASSIGNED, Assignments, Relatives
+from cgrjax.sequences import Codes
 
 NEIGHBOURS = 16
 
@@ -71,10 +73,27 @@ def place(model: Model, inputs: Inputs, *, per_file: bool = False) -> tuple[Assi
         for note, answer in zip(barcodes.notes, answers, strict=True)
     ]
     confidence = np.where(distances <= to_radius(identities[0]), 1 - distances / FAR, 0)
+    if "ids" in settings and not protein:
+        for record, mosaic, note in _find_recombinants(barcodes, saved, model.arrays["clusters"][0], settings["ids"]):
+            notes[record] = "; ".join(filter(None, [note, notes[record]]))
+            confidence[record] = mosaic.lower(confidence[record])
     extra = level_columns(levels)
     if names:
         extra["suggested_name"] = ["" if answer == UNASSIGNED else names[int(answer) - 1] for answer in answers]
     return Assignments(barcodes.ids, answers, confidence, notes, extra=extra, relatives=relatives), barcodes.files
+
+
+def _find_recombinants(
+    barcodes: Barcodes, saved: list[Codes], clusters: Ints, ids: list[str]
+) -> Iterator[tuple[int, Mosaic, str]]:
+    """(record, mosaic, note) for each record that follows two of the saved sequences, which have these clusters."""
+    parents = choose_parents(saved, clusters)
+    names = [f"{ids[row]} in cluster {clusters[row]}" for row in parents]
+    found = find_recombinants(barcodes.distinct, [saved[row] for row in parents])
+    for record in np.flatnonzero(np.isin(barcodes.places, list(found))).tolist():
+        mosaic = found[barcodes.places[record]]
+        mosaic = mosaic.on_other_strand() if barcodes.flipped[record] else mosaic
+        yield record, mosaic, mosaic.note(names)
 
 
 def _find_relatives(aligner: Aligner, barcodes: Barcodes, linked: Rows, ids: list[str]) -> Relatives:

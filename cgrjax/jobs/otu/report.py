@@ -27,6 +27,8 @@ def otu_page(result: Otus) -> Page:
     alone = sum(cluster.size == 1 for cluster in result.clusters)
     facts = counted({"sequence": len(result.ids), "cluster": len(result.clusters)})
     facts |= counted({"sample": len(result.study.samples)} if result.study else {"singleton": alone})
+    if placed < len(result.ids):
+        facts["set aside" if result.study else UNASSIGNED] = f"{len(result.ids) - placed:,}"
     if result.scores:
         facts["F-measure"] = f"{result.scores['f_measure']:.2f}"
     checks = [*_threshold_checks(result, identity), _kept_check(result.study) or shared.placed_check(result)]

@@ -16,7 +16,7 @@ from cgrjax.report.page import Check, Figure, Listing, Page
 from cgrjax.report.predict import CONFIDENCE
 from cgrjax.report.trees import tree_of_groups
 from cgrjax.report.wording import counted, listed, percent, plural
-from cgrjax.results import UNASSIGNED, Table, count
+from cgrjax.results import UNASSIGNED, Row, Table, count
 
 MOST_ROWS = 300
 MOST_TIPS = 70
@@ -47,6 +47,7 @@ def strains_page(result: Strains, labels: Labels) -> Page:
             Check("note", _baseline(result)),
             shared.placed_check(result),
             *shared.recombinant_check(result),
+            *_outlier_check(result),
             *shared.label_checks(result.scores, "strain"),
         ],
         [
@@ -73,6 +74,10 @@ def _defining_mutations(result: Strains) -> list[list[Mutation]]:
     return defining
 
 
+def _defining_amino_acids(strain: Row) -> list[str]:
+    return [name for name in strain["defining_amino_acids"].split(",") if name]
+
+
 def _baseline(result: Strains) -> str:
     text = f"Mutations are named against {result.reference}"
     if result.reference != NO_REFERENCE:
@@ -88,8 +93,17 @@ def _defined_check(defining: list[list[Mutation]]) -> Check:
     if not bare:
         return Check("good", "Every strain has mutations that no other strain has.")
     names = f"{plural(len(bare), 'strain')} {listed(bare)}"
-    text = f"No mutation is unique to {names}. That is to be expected only of an ancestor of other strains."
+    text = (
+        f"No mutation is unique to {names}. Such a strain is the ancestor of others, or else gathers lineages "
+        "that are too rare for strains of their own. The tree shows which."
+    )
     return Check("note" if 2 * len(bare) <= len(defining) else "doubt", text)
+
+
+def _outlier_check(result: Strains) -> list[Check]:
+    found = sum(note.startswith("unlike any strain") for note in result.notes)
+    text = f"Unlike any strain: {count(found, 'sequence')}. Search the table for those words."
+    return [Check("note", text)] if found else []
 
 
 def _explorer(result: Strains, labels: Labels, rows: dict[str, int], total: int) -> Explorer:
@@ -106,7 +120,7 @@ def _explorer(result: Strains, labels: Labels, rows: dict[str, int], total: int)
 def _strains(result: Strains, defining: list[list[Mutation]]) -> Listing:
     rows = []
     for strain, own in zip(result.tables["strains"], defining, strict=True):
-        changes = [mutation.amino_acid for mutation in own if mutation.amino_acid]
+        changes = _defining_amino_acids(strain)
         names = listed([mutation.mutation for mutation in own], 8, " ")
         rows.append((strain["cluster"], strain["size"], len(own), names, listed(changes, 8, " ")))
     caption = (
@@ -140,7 +154,7 @@ def _strains_tree(result: Strains, defining: list[list[Mutation]]) -> Figure | N
         return None
     names = []
     for strain, own in zip(result.tables["strains"], defining, strict=True):
-        changes = [mutation.amino_acid for mutation in own if mutation.amino_acid] + [x.mutation for x in own]
+        changes = _defining_amino_acids(strain) + [mutation.mutation for mutation in own]
         names.append(f"Strain {strain['cluster']} ({strain['size']:,}) {''.join(changes[:1])}")
     caption = "From the differences between their consensus sequences. Each has its size and a defining mutation."
     return Figure("Tree of the strains", caption, {"": tree_of_groups(result.strain_tree, names, DIFFERENCES)})

@@ -1,5 +1,6 @@
 """The tables that describe strains, for a reader and for plots."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,12 +45,14 @@ def summary_table(sizes: list[int], mutations: list[Mutation], reference: str) -
     by_strain: list[list[Mutation]] = [[] for _ in sizes]
     for found in mutations:
         by_strain[found.cluster - 1].append(found)
+    strains_with = Counter(name for own in by_strain for name in _amino_acids(own))
     rows = []
     for group, own in enumerate(by_strain):
         defining = [found for found in own if found.defining]
         others = [found for found in own if not found.defining]
-        defining_effects = _amino_acids(defining)
-        other_effects = [name for name in _amino_acids(others) if name not in defining_effects]
+        # Another strain may reach the same amino acid by another change of the codon.
+        defining_effects = [name for name in _amino_acids(defining) if strains_with[name] == 1]
+        other_effects = [name for name in _amino_acids(own) if name not in defining_effects]
         lists = [found.mutation for found in defining], [found.mutation for found in others]
         rows.append((group + 1, sizes[group], *map(",".join, (*lists, defining_effects, other_effects)), reference))
     kinds = "defining_mutations", "other_mutations", "defining_amino_acids", "other_amino_acids"
