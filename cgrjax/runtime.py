@@ -16,7 +16,7 @@ from datetime import timedelta
 from functools import cache
 from operator import length_hint
 from pathlib import Path
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar, overload
 
 from cgrjax.errors import require
 
@@ -240,7 +240,11 @@ class Progress(Generic[Item]):
         )
 
 
-def progress(what: str, items: Iterable[Item] = (), *, total: int | None = None, unit: str = "") -> Progress[Item]:
+@overload
+def progress(what: str, *, total: int | None = None, unit: str = "") -> Progress[None]: ...
+@overload
+def progress(what: str, items: Iterable[Item], *, total: int | None = None, unit: str = "") -> Progress[Item]: ...
+def progress(what: str, items: Iterable[Any] = (), *, total: int | None = None, unit: str = "") -> Progress[Any]:
     """Loop over it to count `items`. Or use it in a `with` statement, and call its `update` if the work can be counted.
 
     A terminal shows a bar, and a log gets a line now and then.

@@ -13,6 +13,9 @@ from numba.core.types import unliteral
 
 from cgrjax.runtime import cache_folder
 
+PLAIN: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+"""No exceptions for a division by zero, and no reference counts."""
+
 
 class _Cache(FunctionCache):
     """A damaged file or a full disk only costs time."""
@@ -47,9 +50,8 @@ def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
     config.CACHE_DIR = users_folder or str(cache_folder("numba"))
     try:
         with suppress(RuntimeError):  # no folder can take the cache
-            compiled._cache = _Cache(
-                function, options.get("_nrt", True)
-            )  # what `cache=True` does, with Numba's own class
+            # This is what `cache=True` does, with Numba's own class.
+            compiled._cache = _Cache(function, options.get("_nrt", True))
     finally:
         config.CACHE_DIR = users_folder  # the user's own functions stay where they were
     return compiled
@@ -60,12 +62,12 @@ def kernel(function: Callable[..., Any]) -> Any:
     function.__qualname__ += (
         f"_{_edition(Path(__file__).parent):x}_{_edition(Path(function.__code__.co_filename).parent):x}"
     )
-    return compile_loop(function, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+    return compile_loop(function, **PLAIN, no_cfunc_wrapper=True)
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """A part of kernels. It compiles faster for having no way in from Python, and a call from there would crash."""
-    compiled = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(**PLAIN, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
     find_template = compiled.get_call_template
     # Numba would compile it again for each constant that it is called with.
     compiled.get_call_template = lambda types, named: find_template(tuple(map(unliteral, types)), named)
@@ -74,7 +76,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """The same, copied into its callers: for a thin layer over large parts, which LLVM would optimise once more."""
-    return numba.njit(error_model="numpy", _nrt=False, inline="always")(function)
+    return numba.njit(**PLAIN, inline="always")(function)
 
 
 @cache

@@ -55,7 +55,8 @@ class Piece(NamedTuple):
 def align_to(reference: Codes, queries: Sequence[Codes]) -> list[Projection]:
     """Gaps are affine, and stand as far left as they can."""
     lengths = np.array([len(codes) for codes in queries], np.int64)
-    scales, found = scale_of(lengths), {}
+    scales = scale_of(lengths)
+    found: dict[int, Projection] = {}
     for scale in np.unique(scales):
         rows = np.flatnonzero(scales == scale)
         for tile in split_by_size(lengths[rows], TILE):
@@ -115,7 +116,7 @@ def _project(reference: Codes, query: Codes, local: Iterator[Piece], band: Band)
     extra = sum(np.count_nonzero(inserted < N) for _, inserted in insertions)
     columns = pairs + extra + np.count_nonzero((bases == GAP) & clear)
     identity = np.count_nonzero((bases == reference) & clear) / columns if columns else np.nan
-    coverage = (pairs + extra) / max(np.count_nonzero(query < N), 1)
+    coverage = (pairs + extra) / max(int(np.count_nonzero(query < N)), 1)
     return Projection(bases, insertions, bool(pieces) and pieces[0].flipped, float(identity), float(coverage))
 
 

@@ -74,7 +74,7 @@ def _propose(
     coverage: float,
 ) -> Iterator[Ints]:
     """Batches of pairs [2, m] that are worth aligning: up to `wanted` for each query and each scale of targets."""
-    query_scales, target_scales = (scale_of([len(codes) for codes in side]) for side in (queries, targets))
+    query_scales, target_scales = (scale_of(np.array(list(map(len, side)))) for side in (queries, targets))
     for query_scale, target_scale in product(np.unique(query_scales), np.unique(target_scales)):
         k = SCALES[max(query_scale, target_scale)].search_k
         thinning = SCALES[min(query_scale, target_scale)].search_thinning

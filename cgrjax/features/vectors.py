@@ -82,7 +82,7 @@ def signature_sums(weights: Floats, blocks: Sequence[Block]) -> tuple[list[NDArr
     lengths = np.empty((len(widths), weights.shape[1]), np.float32)
     for row, parts in enumerate(weighted_sums(weights, blocks)):
         for channel, vector in enumerate(join_quarters(parts, widths)):
-            lengths[channel, row] = max(np.linalg.norm(vector), 1e-12)
+            lengths[channel, row] = max(float(np.linalg.norm(vector)), 1e-12)
             # NumPy converts six times more slowly if it must round tiny values. Adding 3/4 rounds them beforehand.
             directions[channel][row] = (vector / lengths[channel, row] + 0.75) - 0.75
     return directions, lengths

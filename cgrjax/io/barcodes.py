@@ -72,7 +72,7 @@ class Barcodes(Origin):
     def weights(self) -> Floats:
         """[d]: the summed sizes of each distinct sequence's records."""
         usable = self.places >= 0
-        return np.bincount(self.places[usable], self.sizes[usable], len(self.distinct))
+        return np.bincount(self.places[usable], self.sizes[usable], len(self.distinct)).astype(float)
 
     @cached_property
     def chief_records(self) -> Ints:
@@ -106,7 +106,7 @@ def read_barcodes(
         protein = False
         codes = [sequences.codes[first] for first in firsts]
         notes = list(map(why_unusable, codes))
-        lengths = [np.count_nonzero(own != PAD) for own in codes]
+        lengths = [int(np.count_nonzero(own != PAD)) for own in codes]
     else:
         advice = "; or give --samples if each file is a sample, or --per-file if each is a genome"
         given = read_records(inputs, protein=molecule == "protein", advice=advice, unique=not samples)

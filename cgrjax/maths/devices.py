@@ -103,7 +103,7 @@ def _row_mapper(function: Callable[..., Array]) -> Callable[[None, Any], Array]:
     return map_over_devices(lambda _, rows: one_at_a_time_on_cpu(function)(*rows))
 
 
-def one_at_a_time_on_cpu(function: Callable[..., Array]) -> Callable[..., Array]:
+def one_at_a_time_on_cpu(function: Callable[..., Rows]) -> Callable[..., Rows]:
     """Under vmap, loop on a CPU. Its gathers and scatters are far faster on one item that fits the cache."""
     return jax.custom_batching.sequential_vmap(function) if on_cpu() else function
 

@@ -62,9 +62,9 @@ def _path(*name: object) -> Path:
 
 def _load(path: Path) -> Callable[..., Any] | None:
     try:
-        parts, device_ids = pickle.loads(zlib.decompress(path.read_bytes()))
+        (program, inputs, outputs), device_ids = pickle.loads(zlib.decompress(path.read_bytes()))
         devices = [jax.devices()[number] for number in device_ids]
-        return serialize_executable.deserialize_and_load(*parts, execution_devices=devices)
+        return serialize_executable.deserialize_and_load(program, inputs, outputs, execution_devices=devices)
     except Exception:  # a missing or damaged file only costs time
         return None
 

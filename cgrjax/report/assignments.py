@@ -90,7 +90,7 @@ def compare_with_labels(answers: Sequence[str], labels: Sequence[str | None]) ->
     pairs = list(zip(answers, labels, strict=True))
     commonest: dict[str, str] = {}
     homes: dict[str, str] = {}
-    findings = {}
+    findings: dict[tuple[str, str | None], str] = {}
     for (answer, label), _ in Counter(pairs).most_common():
         if label and answer != UNASSIGNED:
             at_home = homes.setdefault(label, answer) == answer
@@ -117,7 +117,7 @@ def explore_answers(
     """
     ranks, first = _rank_checks(result, findings, sure)
     names = (*CHECKS, "")
-    own = result.columns()
+    own: dict[str, Sequence[Any]] = dict(result.columns())
     own |= {CHECK: [names[rank] for rank in ranks.tolist()], **(given or {})}
     leading = "sequence_id", CHECK, result.column, "name", *(given or ()), "suggested_name", *EVIDENCE
     columns = {name: own[name] for name in leading if name in own} | own

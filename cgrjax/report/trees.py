@@ -43,7 +43,7 @@ def tree_of_groups(tree: Tree, names: Sequence[str], unit: str) -> Spec:
     styles = [figures.style(leaf + 1) for leaf in drawing.leaves.tolist()]
     marker = {key: [style[key] for style in styles] for key in ("color", "symbol")}
     texts = [names[leaf] for leaf in drawing.leaves.tolist()]
-    tips = figures.dots(*drawing.tips.T, marker | {"size": 10}, **figures.hover(texts))
+    tips = figures.dots(drawing.tips[:, 0], drawing.tips[:, 1], marker | {"size": 10}, **figures.hover(texts))
     down = figures.named_axis(texts, autorange="reversed", side="right", showline=False)
     down["tickvals"] = drawing.tips[:, 1].tolist()
     return figures.plot([drawing.lines(), tips], unit, down, height=drawing.height + 100, leastWidth=420)

@@ -178,7 +178,7 @@ def whole_sequences(landmarks: Landmarks) -> NDArray[np.bool_]:
         return agreeing.sum() > CONSTANTS.smallest_group and agreeing.mean() > CONSTANTS.most
 
     whole = np.ones(len(landmarks), bool)
-    for row in np.flatnonzero(lengths < CONSTANTS.most * lengths.max()):
+    for row in np.flatnonzero(lengths < CONSTANTS.most * lengths.max()).tolist():
         whole[row] = not is_fragment(row)
     if not whole.all() and landmarks.select(np.flatnonzero(whole)).unevenness > 1 - CONSTANTS.most:
         whole[:] = True

@@ -139,13 +139,13 @@ def otu(
     elif not (samples or barcodes.protein or aligner.genomes.any()):
         result = suggest_threshold(result, aligner)
     run.lap("advise")
-    members = list_members(kept, aligner, numbers[0], centroids, result.confidence) if run.out else []
+    members = list_members(kept, aligner, numbers[0], centroids, result.confidence) if run.out else None
     del aligner  # it holds most of the memory, and the model needs its own
     names = [cluster.suggested_name for cluster in result.clusters if truth]
     saved = heads if samples else np.flatnonzero(kept.weights)
     model = make_model(kept, saved, numbers, names, identities=identities, overlap=overlap, coverage=coverage)
     result = replace(result, model=model)
-    if run.out:
+    if members is not None:
         advice = result.advice and result.advice._asdict()
         facts = ("comparisons", "share_of_pairs", "alignments", "scores", "suggested_identity")
         with run.saving(**{key: getattr(result, key) for key in facts}, advice=advice) as folder:

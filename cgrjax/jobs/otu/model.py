@@ -100,9 +100,9 @@ def _find_relatives(aligner: Aligner, barcodes: Barcodes, linked: Rows, ids: lis
     """`linked` [distinct] is the saved row that each query is placed by, or -1."""
     queries = np.arange(len(ids), len(aligner))
     hits = find_hits(aligner, queries[linked < 0], len(ids))
-    found = measure_relatives(aligner, np.append(np.full(len(ids), -1), linked), hits)
-    nearest, identity, coverage = (column[len(ids) + barcodes.places] for column in found)
-    return name_relatives(ids, np.where(barcodes.places >= 0, nearest, -1), identity, coverage)
+    nearest, identity, coverage = measure_relatives(aligner, np.append(np.full(len(ids), -1), linked), hits)
+    rows = len(ids) + barcodes.places
+    return name_relatives(ids, np.where(barcodes.places >= 0, nearest[rows], -1), identity[rows], coverage[rows])
 
 
 def _without_genomes(barcodes: Barcodes) -> Barcodes:

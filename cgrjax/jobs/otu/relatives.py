@@ -85,7 +85,8 @@ def find_relatives(barcodes: Barcodes, aligner: Aligner, levels: Levels, kept: F
         nearest = np.where(second >= 0, rows, levels.nearest)
         hits = find_hits(aligner, rows[nearest < 0], len(rows))
     places = barcodes.places
-    targets, identity, coverage = (column[places] for column in measure_relatives(aligner, nearest, hits))
+    targets, identity, coverage = measure_relatives(aligner, nearest, hits)
+    targets, identity, coverage = targets[places], identity[places], coverage[places]
     records = np.where(targets == places, second[targets], first[targets])
     records[(targets < 0) | (places < 0)] = -1
     # A further copy of a target has that target's chief record as its relative.

@@ -104,7 +104,7 @@ def _species_checks(result: Otus) -> list[Check]:
 
 
 def _explorer(result: Otus) -> Explorer:
-    levels = []
+    levels: list[Level] = []
     for identity, answers in result.levels.items():
         name = f"{count(len(set(answers) - {UNASSIGNED}), 'cluster')} at {_percent(identity)}"
         if levels:

@@ -47,9 +47,8 @@ class Study(NamedTuple):
 
     def write_biom(self, path: Path, taxa: Sequence[str]) -> None:
         """BIOM 1.0, which is JSON. `taxa` has a lineage for each cluster, or is empty."""
-        known = [{"taxonomy": [name.strip() for name in taxon.split(";")]} for taxon in taxa] or [None] * len(
-            self.counts
-        )
+        lineages = [{"taxonomy": [name.strip() for name in taxon.split(";")]} for taxon in taxa]
+        known: Sequence[object] = lineages or [None] * len(self.counts)
         filled = np.nonzero(self.counts)
         content = {
             "id": None,
@@ -120,7 +119,7 @@ def count_reads(barcodes: Barcodes, numbers: Ints) -> Study:
     np.add.at(counts, (clusters, columns[kept]), barcodes.sizes[kept])
     fate_of = {note: _fate(note) for note in set(barcodes.notes)}
     fates = np.zeros((len(column_of), 4), np.int64)
-    np.add.at(fates, (columns, [fate_of[note] for note in barcodes.notes]), barcodes.sizes)
+    np.add.at(fates, (columns, np.array([fate_of[note] for note in barcodes.notes])), barcodes.sizes)
     rows = zip(column_of, fates.tolist(), np.count_nonzero(counts, axis=0).tolist(), strict=True)
     return Study([Sample._make([name, sum(reads), *reads, otus]) for name, reads, otus in rows], counts)
 
