@@ -67,7 +67,8 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """A part of kernels. It compiles faster for having no way in from Python, and a call from there would crash."""
-    compiled = numba.njit(**PLAIN, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    options = PLAIN | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     find_template = compiled.get_call_template
     # Numba would compile it again for each constant that it is called with.
     compiled.get_call_template = lambda types, named: find_template(tuple(map(unliteral, types)), named)
