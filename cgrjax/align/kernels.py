@@ -67,7 +67,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """A part of kernels. It compiles faster for having no way in from Python, and a call from there would crash."""
-    options = PLAIN | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = PLAIN | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     compiled: Any = numba.njit(**options)(function)
     find_template = compiled.get_call_template
     # Numba would compile it again for each constant that it is called with.

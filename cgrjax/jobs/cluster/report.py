@@ -147,7 +147,7 @@ def _explain_level(result: Clustering, size: int) -> str:
     text = f"{reason} Support {own.support:.2f}, silhouette {own.silhouette:.2f}, agreement {own.agreement:.2f}."
     if own.identity_within and own.identity_to_nearest:
         text += (
-            f" The typical identity is {percent(own.identity_within)} within a cluster, "
+            f" The typical identity is estimated at {percent(own.identity_within)} within a cluster, "
             f"and {percent(own.identity_to_nearest)} with the nearest other one."
         )
     rivals = [row for row in result.evidence[1:] if row.clear and row is not own]
