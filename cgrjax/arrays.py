@@ -14,6 +14,7 @@ Ints = NDArray[np.intp]
 
 Arrays = dict[str, NDArray[Any]]
 Items = TypeVar("Items", bound=Sequence[Any] | NDArray[Any])
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 
 
@@ -30,7 +31,7 @@ def chunks(items: Items, size: int) -> list[Items]:
     return [items[part] for part in slices(len(items), size)]  # type: ignore[misc]
 
 
-def in_threads(what: str, work: Callable[[slice], Result], parts: Sequence[slice]) -> list[Result]:
+def in_threads(what: str, work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """The result of each part. `what` names the progress bar."""
     if len(parts) == 1:
         return [work(part) for part in progress(what, parts)]

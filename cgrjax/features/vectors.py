@@ -16,6 +16,7 @@ from cgrjax.configs.features import Signal, Supervectors, Words
 from cgrjax.features.counting import map_counts, word_counts
 from cgrjax.features.spectra import fit_background, median_length, supervectors, whole_spectra
 from cgrjax.features.words import (
+    background_ratios,
     canonical_words,
     correct_background,
     merge_strands,
@@ -175,7 +176,7 @@ def _merged_frequencies(shared: None, counts: Array) -> Block:
 
 
 def _signatures(shared: None, *counts: Array) -> Block:
-    return one_at_a_time_on_cpu(lambda *channels: tuple(map(_signature, channels)))(*counts)
+    return tuple(map(_signature, counts))
 
 
 def _signature_quarters(shared: None, *counts: Array) -> Block:
@@ -183,7 +184,13 @@ def _signature_quarters(shared: None, *counts: Array) -> Block:
 
 
 def _signature(counts: Array) -> Array:
-    values = correct_background(counts, both_strands=True, once=True)
+    # In one loop, XLA would fuse the logarithm into the gathers of both strands, where it is not vectorised.
+    ratios = one_at_a_time_on_cpu(partial(background_ratios, both_strands=True, once=True))(counts)
+    return one_at_a_time_on_cpu(_centred_logarithms)(ratios)
+
+
+def _centred_logarithms(ratios: Array) -> Array:
+    values = jnp.log(ratios)
     values -= values.mean()
     return values / jnp.maximum(jnp.linalg.norm(values), 1e-12)
 

@@ -125,12 +125,15 @@ def correct_background(counts: Array, *, both_strands: bool = False, once: bool 
     The ratio removes base composition, and it does not saturate on long genomes.
     `both_strands` merges counts and expectations first, and `once` is as for `merge_strands`.
     """
+    return jnp.log(background_ratios(counts, both_strands=both_strands, once=once))
+
+
+def background_ratios(counts: Array, *, both_strands: bool, once: bool) -> Array:
+    """`correct_background` before its logarithm."""
     expected = expected_counts(counts)
     if both_strands:
-        # The barriers keep XLA from fusing arithmetic into the gathers, where it would not be vectorised.
-        merged = [merge_strands(values, once=once) for values in lax.optimization_barrier((counts, expected))]
-        counts, expected = lax.optimization_barrier(merged)
-    return jnp.log((counts + 1) / (expected + 1))
+        counts, expected = (merge_strands(values, once=once) for values in lax.optimization_barrier((counts, expected)))
+    return (counts + 1) / (expected + 1)
 
 
 def list_words(k: int) -> list[str]:

@@ -64,9 +64,8 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
     products = np.empty((len(blocks[0]), num_rows, num_rows), np.float32)
     if on_cpu() and blocks[0][0].dtype != jnp.int8:
         # BLAS has a routine for a matrix times its own transpose. With AVX2, it takes half the time of XLA's blocks.
-        for channel, own in enumerate(progress("Comparing", products, unit=" parts")):
-            vectors = _on_host(blocks, channel)[:num_rows]
-            np.matmul(vectors, vectors.T, out=own)
+        for channel, vectors in enumerate(progress("Comparing", _on_host(blocks, num_rows), total=len(products))):
+            np.matmul(vectors, vectors.T, out=products[channel])
         return products
     starts = range(0, num_rows, len(blocks[0][0]))
     for number, start in enumerate(progress("Comparing", starts, unit=" blocks")):
@@ -80,13 +79,16 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
 def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> Iterator[tuple[Floats, ...]]:
     """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each channel."""
     for some in chunks(weights.T, SUMS_AT_ONCE):
-        sums = [some @ _on_host(blocks, channel)[: len(weights)] for channel in range(len(blocks[0]))]
+        sums = [some @ vectors for vectors in _on_host(blocks, len(weights))]
         yield from zip(*sums, strict=True)
 
 
-def _on_host(blocks: Sequence[Block], channel: int) -> Floats:
-    """One channel of all the blocks, as float32 [rows, width]."""
-    return np.concatenate([block[channel] for block in blocks], dtype=np.float32)
+def _on_host(blocks: Sequence[Block], num_rows: int) -> Iterator[Floats]:
+    """Each channel as float32 [num_rows, width]. Fresh memory is slow to map, so each overwrites the last."""
+    widths = [channel.shape[1] for channel in blocks[0]]
+    buffer = np.empty((len(blocks) * len(blocks[0][0]), max(widths)), np.float32)
+    for width, parts in zip(widths, zip(*blocks, strict=True), strict=True):
+        yield np.concatenate(parts, out=buffer[:, :width])[:num_rows]
 
 
 def quarters(channels: Block) -> Block:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats
+from cgrjax.arrays import Floats, in_threads
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.jobs.cluster.result import CountEvidence
@@ -111,7 +111,7 @@ def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tu
 def majority_distances(trees: Sequence[Linkage]) -> Floats:
     """Distances [n, n] by which, at every number of groups, two leaves stay together if most trees keep them so."""
     n = trees[0].num_leaves
-    levels = [tree.shared_levels() for tree in trees]
+    levels = in_threads("Voting", Linkage.shared_levels, trees)
     distances = _median_distance(levels, n)
     # A leaf that each tree puts in another group is with no one by the majority. It must not take a group for that.
     for own in levels:
