@@ -6,7 +6,7 @@ python experiments/speed.py scale [--cases NAME...]
 python experiments/speed.py commands [--only COMMAND...] [--sizes N...]
 python experiments/speed.py interrupt [--only COMMAND...]
 
-`otu.py`, `amplicons.py`, `strains.py`, `compare.py` and `classify.py` time their own commands beside those commands' peers.
+`otu.py`, `amplicons.py`, `strains.py`, `compare.py` and `classify.py` time their own commands beside their peers.
 """
 
 import json
