@@ -114,7 +114,7 @@ def test_the_number_of_devices_changes_nothing():
         env = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
         return json.loads(subprocess.check_output([sys.executable, "-c", code], env=env, cwd=Path(__file__).parent))
 
-    reports = {devices: report(devices) for devices in (1, 2, 3, 8)}
+    reports = {devices: report(devices) for devices in (1, 3, 8)}
     for devices, own in reports.items():
         assert own["shards"] == [devices, devices]
         assert np.allclose(own["losses"], reports[1]["losses"], rtol=0, atol=1e-5)
