@@ -108,7 +108,7 @@ def merge_repeats(sequences: Sequence[Codes], *, stranded: bool = True) -> tuple
     digests = []
     for codes in sequences:
         spelling = canonical(codes) if stranded else codes
-        digests.append(blake2b(spelling.data, digest_size=16).digest())
+        digests.append(blake2b(spelling.tobytes(), digest_size=16).digest())
         distinct.setdefault(digests[-1], spelling)
     places = {digest: place for place, digest in enumerate(sorted(distinct))}
     return [distinct[digest] for digest in places], np.array([places[d] for d in digests], np.intp)

@@ -68,6 +68,14 @@ def test_words_do_not_depend_on_the_pieces_of_the_text(monkeypatch, piece):
     assert np.array_equal(found.places, np.concatenate(alone))
 
 
+def test_a_repeat_of_a_kept_word_is_kept_whole(monkeypatch):
+    monkeypatch.setattr(words_module, "PIECE", 16)
+    words = (draw(np.random.default_rng(seed), 2) * 200 for seed in range(99))
+    repeat = next(codes for codes in map(encode, words) if len(spell_words(codes, 6, 8)[0]) > 150)
+    found = sample_words(*lay_out([repeat])[:2], 6, 8)
+    assert np.array_equal(found.places, spell_words(repeat, 6, 8)[1])
+
+
 @given(seeds, st.floats(0, 0.15), st.booleans())
 def test_figures_are_those_of_smith_waterman(seed, rate, flip):
     rng = np.random.default_rng(seed)

@@ -227,3 +227,10 @@ def test_a_model_saved_by_an_earlier_version_predicts_the_same():
 def test_the_api_takes_sequences_that_were_read_before():
     sequences = families(3)[0]
     assert cgrjax.otu(cgrjax.read_sequences(sequences), 0.97).answers == cgrjax.otu(sequences, 0.97).answers
+
+
+@pytest.mark.parametrize("respell", [str, str.lower, lambda text: text.replace("T", "U"), lambda text: text + "NRY"])
+@pytest.mark.parametrize("letters", [A, other_strand(A)], ids=["one strand", "the other"])
+def test_a_centroid_is_written_as_it_was_spelled(otu, tmp_path, letters, respell):
+    assert otu({"only": respell(letters)}, "--identity", 0.97)[0] == 0
+    assert "".join((tmp_path / "out" / "centroids.fasta").read_text().splitlines()[1:]) == respell(letters)

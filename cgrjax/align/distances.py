@@ -187,8 +187,8 @@ class Aligner:
 
 
 def _memo_size(num_sequences: int) -> int:
-    """256 to 512 slots for each of a few sequences, and 32 to 64 for each of very many."""
-    return 1 << max(min(256 * num_sequences, 1 << 21), 32 * num_sequences).bit_length()
+    """256 to 512 slots for each of a few sequences, and 16 to 32 for each of very many."""
+    return 1 << max(min(256 * num_sequences, 1 << 20), 16 * num_sequences).bit_length()
 
 
 def _pack_genomes(sequences: Sequence[Codes]) -> tuple[Packed, Packed]:

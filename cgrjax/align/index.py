@@ -24,7 +24,7 @@ class Index(NamedTuple):
     """Which members hold each word. A member is a place in `rows`."""
 
     rows: Rows
-    starts: NDArray[np.int64]
+    starts: NDArray[np.signedinteger]
     """[buckets]"""
     sizes: NDArray[np.int32]
     """[buckets]"""
@@ -53,7 +53,8 @@ def make_index(packed: Packed | Words, rows: Rows, distinct: int | None = None) 
     entries = int((packed.word_starts[rows + 1] - packed.word_starts[rows]).sum())
     sizes = np.zeros(1 << (distinct or min(entries, MAX_BUCKETS - 1)).bit_length(), np.int32)
     most_words = int(np.diff(packed.word_starts).max(initial=0))
-    index = Index(rows, np.empty(len(sizes), np.int64), sizes, np.empty(entries, np.int32), most_words)
+    starts: NDArray = np.empty(len(sizes), np.int32 if entries < 2**31 else np.int64)
+    index = Index(rows, starts, sizes, np.empty(entries, np.int32), most_words)
     _make_room(packed, index)
     return index
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cgrjax.align.kernels import inner, kernel
-from cgrjax.arrays import in_threads, slices
+from cgrjax.arrays import chunks, in_threads, slices
+from cgrjax.runtime import progress
 from cgrjax.sequences import AMINO_ACIDS, Codes
 
 MIXER = 0x1E3779B97F4A7C15
@@ -15,6 +16,7 @@ FULL_SHIFT = 24
 """Thinning keeps the products whose highest bits are zero. From here up, 32 bits vary even at a thinning of 256."""
 PIECE = 1 << 18
 """Letters that are spelled at a time, so that the buffers stay in the cache."""
+PIECES_AT_ONCE = 16
 
 
 class Words(NamedTuple):
@@ -60,10 +62,21 @@ def sample_words(
         scrambled = ((words + 1) * MIXER >> shift).astype(np.uint32)
         return np.cumsum(counts), scrambled, (places - np.repeat(origins, counts)).astype(np.uint32)
 
-    ends, words, places = zip(*in_threads("Indexing", sample, slices(len(text), PIECE)), strict=True)
-    before = np.cumsum([0, *map(len, words)])
-    word_starts = np.concatenate([*(own[:-1] + done for own, done in zip(ends, before, strict=False)), before[-1:]])
-    return Words(word_starts, np.concatenate(words), np.concatenate(places))
+    batches = progress("Indexing", chunks(slices(len(text), PIECE), PIECES_AT_ONCE), unit=" parts")
+    pieces = (piece for batch in batches for piece in in_threads("Indexing", sample, batch))
+    # Joining the pieces would hold them twice. Room that is never written takes no memory.
+    kept = np.empty((2, min(2 * len(text) // thinning, len(text))), np.uint32)
+    word_starts = []
+    count = 0
+    for ends, words, places in pieces:
+        stop = count + len(words)
+        if stop > kept.shape[1]:  # repeats of a kept word
+            kept = np.pad(kept, [(0, 0), (0, stop)])
+        kept[0, count:stop] = words
+        kept[1, count:stop] = places
+        word_starts.append(count + ends[:-1])
+        count = stop
+    return Words(np.concatenate([*word_starts, [count]]), *kept[:, :count])
 
 
 @kernel

@@ -1,11 +1,13 @@
 """Barcodes, reads or genomes, DNA or protein, with their abundances and samples, reduced to the distinct ones."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +31,11 @@ from cgrjax.sequences import (
     Codes,
     Origin,
     Sequences,
+    canonical,
     decode,
     encode,
     merge_repeats,
+    reverse_complement,
     why_unusable,
 )
 
@@ -52,7 +56,7 @@ class Barcodes(Origin):
 
     protein: bool
     letters: list[bytes]
-    """[n], as the files spell them, less gaps. A run of N stands between the contigs of a genome."""
+    """[n], where the codes cannot give them back; otherwise empty. Read them with `spell`."""
     lengths: Ints
     """[n]"""
     sizes: NDArray[np.int64]
@@ -84,10 +88,27 @@ class Barcodes(Origin):
         chiefs[self.places[records[ranks < 2]], ranks[ranks < 2]] = records[ranks < 2]
         return chiefs
 
+    def spell(self, record: int) -> str:
+        """A usable record as its file spells it, less gaps. A run of N stands between the contigs of a genome."""
+        codes = self.distinct[self.places[record]]
+        return self.letters[record].decode() or decode(reverse_complement(codes) if self.flipped[record] else codes)
+
     @property
     def arrival(self) -> Ints:
         """The distinct sequences in the order in which they were first read."""
         return np.array(list(dict.fromkeys(self.places[self.places >= 0].tolist())))
+
+
+class _Spelling(NamedTuple):
+    """What the records with the same letters share. The fields are as in `Barcodes`."""
+
+    codes: Codes
+    flipped: bool
+    letters: bytes
+    length: int
+    note: str
+    ambiguous: int = 0
+    """The number of such letters."""
 
 
 def read_barcodes(
@@ -104,36 +125,32 @@ def read_barcodes(
         sequences = read_sequences(inputs, per_file=per_file)
         records, firsts, spelled = _merge_spellings(_as_records(sequences))
         protein = False
-        codes = [sequences.codes[first] for first in firsts]
-        notes = list(map(why_unusable, codes))
-        lengths = [int(np.count_nonzero(own != PAD)) for own in codes]
+        rows = np.unique(spelled, return_index=True)[1].tolist()
+        spellings = [_take_encoded(firsts.popleft(), sequences.codes[row]) for row in rows]
     else:
         advice = "; or give --samples if each file is a sample, or --per-file if each is a genome"
         given = read_records(inputs, protein=molecule == "protein", advice=advice, unique=not samples)
         records, firsts, spelled = _merge_spellings(given)
-        spellings = [records[first] for first in firsts]
-        protein = molecule == "protein" or (molecule == "auto" and _is_protein(spellings, np.bincount(spelled)))
-        codes, notes = _encode(spellings, np.bincount(spelled), protein)
-        lengths = [len(record.body) for record in spellings]
+        protein = molecule == "protein" or (molecule == "auto" and _is_protein(firsts, np.bincount(spelled)))
+        spellings = _encode(firsts, np.bincount(spelled), protein)
+    codes, flipped, letters, lengths, notes, _ = zip(*spellings, strict=True)
     sample_names = _name_samples(records) if samples else []
     usable = [row for row, note in enumerate(notes) if not note]
-    places = np.full(len(firsts), -1)
-    distinct, places[usable] = merge_repeats([codes[row] for row in usable], stranded=not protein)
-    flipped = np.zeros(len(firsts), bool)
-    flipped[usable] = [codes[row].tobytes() != distinct[places[row]].tobytes() for row in usable]
+    places = np.full(len(spellings), -1)
+    distinct, places[usable] = merge_repeats([codes[row] for row in usable], stranded=False)
     return Barcodes(
         ids=_unique_ids(records, sample_names) if samples else [record.id for record in records],
         descriptions=[record.description for record in records],
         files=[record.file for record in records if record.file],
         protein=protein,
-        letters=[record.body for record in records],
+        letters=[letters[row] for row in spelled.tolist()],
         lengths=np.array(lengths)[spelled],
         sizes=np.array([_read_size(record) for record in records], np.int64),
         samples=sample_names,
         notes=[notes[row] for row in spelled.tolist()],
         distinct=distinct,
         places=places[spelled],
-        flipped=flipped[spelled],
+        flipped=np.array(flipped)[spelled],
     )
 
 
@@ -143,37 +160,37 @@ def _as_records(sequences: Sequences) -> Iterator[Record]:
     return map(Record, sequences.ids, sequences.descriptions or [""] * len(sequences), letters, files)
 
 
-def _merge_spellings(given: Iterable[Record]) -> tuple[list[Record], list[int], Ints]:
-    """The records with bare letters; the first record of each spelling; and each record's place among those [n].
+def _merge_spellings(given: Iterable[Record]) -> tuple[list[Record], deque[Record], Ints]:
+    """The records' headers; the first record of each spelling, with bare letters; and each one's place among those [n].
 
     Most reads repeat another letter for letter, so they share its memory and all work on it.
     """
     records: list[Record] = []
-    firsts: list[int] = []
+    firsts: deque[Record] = deque()
     places: dict[bytes, int] = {}
     spelled = []
     for name, description, body, file in progress("Reading", islice(given, MAX_RECORDS + 1), unit=" sequences"):
         letters = body.translate(None, GAPS + LAYOUT)
         place = places.setdefault(letters, len(places))
         if place == len(firsts):
-            firsts.append(len(records))
-        else:
-            letters = records[firsts[place]].body
-        records.append(Record(name, description, letters, file))
+            firsts.append(Record(name, description, letters, file))
+        records.append(Record(name, description, b"", file))
         spelled.append(place)
     if len(records) > MAX_RECORDS:
         raise DataError(f"{records[-1].place} is past the limit of {MAX_RECORDS:,} records; merge repeats into ;size=N")
     return records, firsts, np.array(spelled)
 
 
-def _encode(spellings: list[Record], counts: Ints, protein: bool) -> tuple[list[Codes], list[str]]:
-    """The codes of each, and why they cannot be used. They stand for `counts` records."""
-    codes, notes, ambiguous = zip(*map(_read_protein if protein else _read_dna, spellings), strict=True)
+def _encode(firsts: deque[Record], counts: Ints, protein: bool) -> list[_Spelling]:
+    """Each stands for `counts` records. The queue is used up, so that the codes take the memory of the letters."""
+    read = _read_protein if protein else _read_dna
+    spellings = [read(firsts.popleft()) for _ in range(len(firsts))]
+    ambiguous = [spelling.ambiguous for spelling in spellings]
     if total := counts @ ambiguous:
         holders = counts[np.flatnonzero(ambiguous)].sum()
         effect = "match nothing" if protein else "count neither as a match nor as a difference"
         log.info(f"{total:,} ambiguous letters in {holders:,} sequences {effect}.")
-    return list(codes), list(notes)
+    return spellings
 
 
 def _name_samples(records: list[Record]) -> list[str]:
@@ -218,27 +235,35 @@ def _read_size(record: Record) -> int:
     return int(found[1])
 
 
-def _is_protein(spellings: list[Record], counts: Ints) -> bool:
+def _is_protein(spellings: Sequence[Record], counts: Ints) -> bool:
     """Whether most records are. E, F, I, L, P and Q make a third of a protein, and are no bases."""
     lengths = np.array([len(record.body) for record in spellings])
     others = np.array([len(record.body.translate(None, b"EFILPQefilpq")) for record in spellings])
     return 2 * counts[lengths < 1.1 * others].sum() < counts[lengths > 0].sum()
 
 
-def _read_dna(record: Record) -> tuple[Codes, str, int]:
-    """The codes, why they cannot be used, and how many are ambiguous."""
+def _read_dna(record: Record) -> _Spelling:
     codes = encode(record.body)
-    ambiguous = len(codes.tobytes().translate(None, bytes(range(4))))
-    if ambiguous or len(codes) < MIN_LENGTH:  # these checks would double the time that a clean read takes
-        return codes, why_unusable(encode_dna(record)), ambiguous
-    return codes, "", 0
+    others = record.body.translate(None, b"ACGT")
+    ambiguous = len(others.translate(None, b"acgtUu"))
+    clean = not ambiguous and len(codes) >= MIN_LENGTH  # the checks would double the time that such a read takes
+    note = "" if clean else why_unusable(encode_dna(record))
+    turned = canonical(codes)
+    return _Spelling(turned, turned is not codes, record.body if others else b"", len(codes), note, ambiguous)
 
 
-def _read_protein(record: Record) -> tuple[Codes, str, int]:
+def _take_encoded(record: Record, codes: Codes) -> _Spelling:
+    turned = canonical(codes)
+    length = int(np.count_nonzero(codes != PAD))
+    return _Spelling(turned, not np.array_equal(turned, codes), record.body, length, why_unusable(codes))
+
+
+def _read_protein(record: Record) -> _Spelling:
     if foreign := _NOT_RESIDUE.search(record.body):
         raise DataError(f"{record.place} holds {foreign[0].decode(errors='replace')!r}, which is no amino acid")
     codes = np.frombuffer(record.body.rstrip(b"*").translate(_RESIDUE_CODES), np.uint8)
-    return codes, _why_not_protein(codes, record.body), int(np.count_nonzero(codes >= len(AMINO_ACIDS)))
+    ambiguous = int(np.count_nonzero(codes >= len(AMINO_ACIDS)))
+    return _Spelling(codes, False, record.body, len(record.body), _why_not_protein(codes, record.body), ambiguous)
 
 
 def _why_not_protein(codes: Codes, letters: bytes) -> str:

@@ -37,7 +37,7 @@ def centroid_records(barcodes: Barcodes, centroids: Sequence[int], sizes: Sequen
     ]
     if barcodes.samples:
         names = [f"{number} {name}" for number, name in enumerate(names, 1)]
-    return [(name, barcodes.letters[centroid].decode()) for name, centroid in zip(names, centroids, strict=True)]
+    return [(name, barcodes.spell(centroid)) for name, centroid in zip(names, centroids, strict=True)]
 
 
 def list_members(
