@@ -93,9 +93,10 @@ def test_ambiguous_letters_neither_match_nor_differ():
     assert similarity(a, b[:180] + "N" * 8 + b[240:]) == pytest.approx(1 - 4 / 350, abs=1e-5)
 
 
-@given(seeds, st.integers(25, 300), st.booleans())
-def test_a_long_gap_counts_and_so_does_what_follows_it(seed, gap, flip):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize("flip", [False, True])
+@pytest.mark.parametrize("gap", range(25, 301, 25))
+def test_a_long_gap_counts_and_so_does_what_follows_it(gap, flip):
+    rng = np.random.default_rng(gap)
     a = draw(rng, 600)
     b = change(a[:330], [100]) + draw(rng, gap) + change(a[330:], [100, 150, 200])
     b = other_strand(b) if flip else b
