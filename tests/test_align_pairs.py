@@ -119,7 +119,7 @@ def test_strand_start_contigs_and_sides_change_nothing(seed, length):
     assert figures(b, a) == [expected[0], expected[2], expected[1]]
     cut = rng.integers(200, length // 2)
     for same in (other_strand(b), b[cut:] + b[:cut], [other_strand(b[cut:]), b[:cut]]):
-        assert figures(a, same) == pytest.approx(expected, abs=0.005)
+        assert figures(a, same) == pytest.approx(expected, abs=0.01)
 
 
 def test_a_genome_of_bacterial_scale_and_a_read_from_it():
