@@ -38,7 +38,7 @@ COMMANDS = {
 def console() -> int:
     """`main`, in a process of its own."""
     # Importing and tracing make many lasting objects. Searching them for cycles takes a tenth of a usual run.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(4_000_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a label that the terminal cannot show
     watch_for_interrupt()

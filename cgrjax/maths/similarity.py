@@ -21,6 +21,8 @@ ACCELERATOR_BLOCK_ROWS = 1024
 Block = tuple[Array, ...]
 """Some vectors [block_rows(), width] for each channel, such as a pattern of words. One shape needs one compilation."""
 SUMS_AT_ONCE = 512
+FEW_VECTORS = 1 / 32
+"""Up to this share of the vectors, copying them out is quicker than multiplying all."""
 NUM_QUARTERS = 4
 
 DISTANCE_PER_CHANGE = 8
@@ -79,8 +81,19 @@ def products_among(blocks: Sequence[Block], num_rows: int) -> Floats:
 def weighted_sums(weights: Floats, blocks: Sequence[Block]) -> Iterator[tuple[Floats, ...]]:
     """For each column of weights [first rows of the blocks, r]: that sum [width] of the vectors of each channel."""
     for some in chunks(weights.T, SUMS_AT_ONCE):
-        sums = [some @ vectors for vectors in _on_host(blocks, len(weights))]
+        sums = [_combine(some, vectors) for vectors in _on_host(blocks, len(weights))]
         yield from zip(*sums, strict=True)
+
+
+def _combine(weights: Floats, vectors: Floats) -> Floats:
+    """`weights @ vectors`. Most rows of weights pick a few vectors, and read only those."""
+    dense = np.count_nonzero(weights, axis=1) > FEW_VECTORS * len(vectors)
+    sums = np.empty((len(weights), vectors.shape[1]), np.float32)
+    sums[dense] = weights[dense] @ vectors
+    for row in np.flatnonzero(~dense):
+        picked = np.flatnonzero(weights[row])
+        sums[row] = weights[row, picked] @ vectors[picked]
+    return sums
 
 
 def _on_host(blocks: Sequence[Block], num_rows: int) -> Iterator[Floats]:
