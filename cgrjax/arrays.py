@@ -1,6 +1,6 @@
 """Names for NumPy arrays, and work that is cut into parts to bound its memory or to share it among the cores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -37,3 +37,18 @@ def in_threads(what: str, work: Callable[[Part], Result], parts: Sequence[Part])
         return [work(part) for part in progress(what, parts)]
     with ThreadPoolExecutor(count_cores()) as pool:
         return list(progress(what, pool.map(work, parts), total=len(parts), unit=" parts"))
+
+
+def one_ahead(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
+    """The result of each part. A thread works on the next while the caller uses one.
+
+    >>> list(one_ahead(abs, [-1, 2, -3]))
+    [1, 2, 3]
+    """
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(work, parts[0])
+        for part in parts[1:]:
+            done = pending.result()
+            pending = pool.submit(work, part)
+            yield done
+        yield pending.result()

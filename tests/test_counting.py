@@ -16,6 +16,7 @@ from cgrjax.configs.cluster import Consensus, Contrastive
 from cgrjax.features import counting
 from cgrjax.features.vectors import nearest_cosines, signature_blocks, signature_products
 from cgrjax.maths.devices import to_host
+from cgrjax.maths.similarity import as_blocks, weighted_sums
 
 
 def slow_counts(codes, pattern):
@@ -101,3 +102,13 @@ def test_two_hosts_each_count_half_and_agree_with_one(fasta, monkeypatch):
     finally:
         for host in hosts:
             host.kill()
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 300))
+def test_weighted_sums_are_those_of_a_plain_product(seed, num_rows):
+    rng = np.random.default_rng(seed)
+    channels = [np.float32(rng.normal(size=(num_rows, width))) for width in (3, 8)]
+    weights = np.float32(rng.normal(size=(num_rows, 4)) * (rng.random((num_rows, 4)) < [0, 0.01, 0.1, 1]))
+    found = zip(*weighted_sums(weights, as_blocks(channels)), strict=True)
+    for sums, vectors in zip(found, channels, strict=True):
+        np.testing.assert_allclose(sums, weights.T @ vectors, atol=1e-3)

@@ -117,8 +117,8 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
     lightness = 1 / np.asarray(np.ones(n) if weights is None else weights, distances.dtype)
     closed = np.zeros(n, distances.dtype)
     nodes = list(range(n))
-    children = np.zeros((n - 1, 2), np.intp)
-    costs = np.zeros(2 * n - 1)
+    children = []
+    costs = [0.0] * n
     chain = [0]
     for join in range(n - 1):
         if len(nodes) > FEW_ROWS and n - join < MOSTLY_OPEN * len(nodes):
@@ -133,20 +133,20 @@ def agglomerate(distances: Floats, weights: NDArray[Any] | None = None, size_wei
                 # With AVX2, NumPy vectorises exp and log, but no power.
                 row *= np.exp(-size_weight * np.log(lightness + lightness[chain[-1]]))
             nearest = int(row.argmin())
-            if len(chain) > 1 and (row[chain[-2]] <= row[nearest] or nearest in chain):
+            if len(chain) > 1 and (nearest in chain or row[chain[-2]] <= row[nearest]):
                 break
             chain.append(nearest)
-        cost = row[chain[-2]]
-        heavy, light = sorted([chain.pop(), chain.pop()], key=lightness.__getitem__)
-        children[join] = nodes[heavy], nodes[light]
-        costs[n + join] = max(cost, costs[nodes[heavy]], costs[nodes[light]])  # in spite of rounding
+        cost = row.item(chain[-2])
+        heavy, light = sorted([chain.pop(), chain.pop()], key=lightness.item)
+        children.append((nodes[heavy], nodes[light]))
+        costs.append(max(cost, costs[nodes[heavy]], costs[nodes[light]]))  # in spite of rounding
         share = lightness[heavy] / (lightness[heavy] + lightness[light])
         means[heavy] = means[:, heavy] = (1 - share) * means[heavy] + share * means[light]
         lightness[heavy] *= 1 - share
         closed[light] = np.inf
         nodes[heavy] = n + join
         chain = chain or [heavy]
-    return by_cost(children, costs[n:])
+    return by_cost(np.array(children, np.intp).reshape(-1, 2), np.array(costs[n:]))
 
 
 def _with_odd_stride(matrix: Floats) -> Floats:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cgrjax.arrays import Floats, Ints
+from cgrjax.arrays import Floats, Ints, one_ahead
 from cgrjax.configs.cluster import Consensus, Contrastive
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.landmarks import Landmarks
@@ -64,13 +64,18 @@ def build_hierarchy(landmarks: Landmarks, config: Consensus, seed: int, embeddin
     """`embeddings` [members, m, dimensions] are what each member's network makes of the landmarks."""
     weights = landmarks.weights
     halves = np.random.default_rng(seed).permutation(HALVES)
-    total = np.zeros_like(landmarks.distances)
-    members = []
-    for member in range(config.members):
+
+    def distances_of(member: int) -> Floats:
         distances = equal_rates(landmarks.distances_by(halves[member % len(halves)]), weights)
         if embeddings is not None:
             points = unit_rows(embeddings[member])
             distances *= 1 + network_weight(landmarks) * (1 - points @ points.T)
+        return distances
+
+    total = np.zeros_like(landmarks.distances)
+    members = []
+    # The linkage takes many small steps, so two at once would only wait for the interpreter.
+    for member, distances in enumerate(one_ahead(distances_of, range(config.members))):
         size_weight = config.size_weight * (2 * member + 1) / config.members
         members.append(discount_stars(agglomerate(distances, weights, size_weight)))
         total += distances

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cgrjax.arrays import Floats, in_threads
+from cgrjax.arrays import Floats, in_threads, slices
 from cgrjax.jobs.cluster.constants import CONSTANTS
 from cgrjax.jobs.cluster.landmarks import Landmarks
 from cgrjax.jobs.cluster.result import CountEvidence
-from cgrjax.maths.trees import Linkage, count_together, submatrix
+from cgrjax.maths.trees import Linkage, count_together
 
+ROWS_AT_ONCE = 128
 TIE_BREAK = 0.05
 """The weight of the trees' mean beside their median, which alone has many ties."""
 
@@ -83,7 +84,8 @@ def _cuts(tree: Linkage, distances: Floats, landmarks: Landmarks) -> Iterator[tu
     # Where every sequence has a copy, pairs are the groups.
     few_copies = landmarks.copies[tree.order] < (2 if landmarks.copies.min() > 1 else CONSTANTS.smallest_group)
     running_sums = np.zeros((m + 1, m))
-    np.cumsum(submatrix(distances, tree.order) * weights[:, None], axis=0, out=running_sums[1:])
+    for row, leaf in enumerate(tree.order.tolist()):  # NumPy's cumsum would walk down each column in turn
+        running_sums[row + 1] = running_sums[row] + distances[leaf].take(tree.order) * weights[row]
     to_own = np.zeros(m)
     to_other = np.full(m, np.inf)
     own_share = np.ones(m)
@@ -112,7 +114,11 @@ def majority_distances(trees: Sequence[Linkage]) -> Floats:
     """Distances [n, n] by which, at every number of groups, two leaves stay together if most trees keep them so."""
     n = trees[0].num_leaves
     levels = in_threads("Voting", Linkage.shared_levels, trees)
-    distances = _median_distance(levels, n)
+
+    def vote(rows: slice) -> Floats:
+        return _median_distance([own[rows] for own in levels], n)
+
+    distances = np.concatenate(in_threads("Voting", vote, slices(n, ROWS_AT_ONCE)))
     # A leaf that each tree puts in another group is with no one by the majority. It must not take a group for that.
     for own in levels:
         np.fill_diagonal(own, 1)
